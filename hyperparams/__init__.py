@@ -1,0 +1,1 @@
+"""RL Zoo hyperparameter files, one for each algorithm name."""

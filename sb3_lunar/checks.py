@@ -1,0 +1,37 @@
+"""Checks of users' settings, with messages that name the argument."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+
+def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> None:
+    """Require a finite number from ``low`` to ``high``."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and math.isfinite(value) and low <= value <= high):
+        raise ValueError(f"{name} must be a finite number{_bounds(low, high)}, not {value!r}")
+
+
+def check_integer(name: str, value: Any, low: float, high: float = math.inf) -> None:
+    """Require an integer from ``low`` to ``high``."""
+    is_integer = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (is_integer and low <= value <= high):
+        raise ValueError(f"{name} must be an integer{_bounds(low, high)}, not {value!r}")
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in list(choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def check_switches(**switches: Any) -> None:
+    """Require booleans: the text "False" would switch a part on."""
+    for name, value in switches.items():
+        check_choice(name, value, (True, False))
+
+
+def _bounds(low: float, high: float) -> str:
+    if math.isfinite(high):
+        return f" from {low} to {high}"
+    return f" of at least {low}" if math.isfinite(low) else ""

@@ -1,0 +1,43 @@
+"""The ``sb3-lunar`` command. Heavy imports wait until a subcommand needs them."""
+
+import argparse
+import os
+import runpy
+import sys
+
+# subcommand -> (the zoo's module, help)
+_ZOO_COMMANDS = {
+    "train": ("rl_zoo3.train", "train an agent, or tune its hyperparameters"),
+    "enjoy": ("rl_zoo3.enjoy", "watch or score a trained agent"),
+    "record-video": ("rl_zoo3.record_video", "film a trained agent"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="sb3-lunar",
+        description="RL Zoo, with sb3-lunar's algorithms and envs.",
+        epilog="The flags are the zoo's: see 'sb3-lunar train --help'.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, (_, summary) in _ZOO_COMMANDS.items():
+        commands.add_parser(name, help=summary, add_help=False)
+    command = parser.parse_args(sys.argv[1:2]).command
+    _run_zoo(command, sys.argv[2:])
+
+
+def _run_zoo(command: str, arguments: list[str]) -> None:
+    # As under `python -m rl_zoo3.train`, a YAML file can name the user's own modules.
+    sys.path.insert(0, os.getcwd())
+    from sb3_lunar import zoo
+
+    zoo.register()
+    if command == "train":
+        parser = argparse.ArgumentParser(prog="sb3-lunar train", add_help=False)
+        parser.add_argument("--algo")
+        algo = parser.parse_known_args(arguments)[0].algo
+        if algo in zoo.ALGORITHMS:
+            # It goes first, so that the user's own -conf wins.
+            arguments = ["-conf", zoo.hyperparams_file(algo), *arguments]
+    sys.argv = [f"sb3-lunar {command}", *arguments]
+    runpy.run_module(_ZOO_COMMANDS[command][0], run_name="__main__")

@@ -1,0 +1,1 @@
+"""Pieces that the algorithms share: targets, layers, the optimizer and replay."""

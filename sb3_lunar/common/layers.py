@@ -1,0 +1,99 @@
+"""Fully connected layers: plain, noisy, and stacks of them."""
+
+import math
+import platform
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch as th
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+_HAS_ONEDNN = th.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+# Multiplications from which oneDNN's kernel repays its higher cost per call.
+_LARGE_PRODUCT = 2_000_000
+
+
+def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return th.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
+
+
+class _OneDNNLinear(th.autograd.Function):
+    """Gives torch's oneDNN kernel a gradient. On AMD processors it is twice as fast as the default, MKL."""
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        return _onednn_linear(inputs, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
+        (grad,), (inputs, weight) = grads, ctx.saved_tensors
+        input_grad = _onednn_linear(grad, weight.t()) if ctx.needs_input_grad[0] else None
+        return input_grad, _onednn_linear(grad.t(), inputs.t()), grad.sum(0)
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """``F.linear`` on the kernel that suits the size."""
+    is_large = inputs.size(0) * weight.numel() >= _LARGE_PRODUCT
+    if is_large and _HAS_ONEDNN and inputs.is_cpu and inputs.dtype == th.float32:
+        return _OneDNNLinear.apply(inputs, weight, bias)
+    return F.linear(inputs, weight, bias)
+
+
+class Linear(nn.Linear):
+    def forward(self, inputs: Tensor, noisy: bool = False) -> Tensor:
+        return linear(inputs, self.weight, self.bias)
+
+
+class NoisyLinear(Linear):
+    """A layer with learned, factorised Gaussian noise (Fortunato et al., 2018). ``weight`` and ``bias`` are the means.
+
+    Noise is asked for per call and drawn anew each time. It does not follow ``self.training``, because SB3 collects
+    in evaluation mode.
+    """
+
+    def __init__(self, in_features: int, out_features: int, noise_scale: float = 0.5) -> None:
+        super().__init__(in_features, out_features)
+        sigma = noise_scale / math.sqrt(in_features)
+        self.weight_sigma = nn.Parameter(th.full_like(self.weight, sigma))
+        self.bias_sigma = nn.Parameter(th.full_like(self.bias, sigma))
+
+    def forward(self, inputs: Tensor, noisy: bool = False) -> Tensor:
+        weight: Tensor = self.weight
+        bias: Tensor = self.bias
+        if noisy:
+            normal = th.randn(self.in_features + self.out_features, device=weight.device)
+            in_noise, out_noise = normal.abs().sqrt_().copysign_(normal).tensor_split([self.in_features])
+            weight = th.addcmul(weight, self.weight_sigma, th.outer(out_noise, in_noise))
+            bias = th.addcmul(bias, self.bias_sigma, out_noise)
+        return linear(inputs, weight, bias)
+
+
+class Mlp(nn.Sequential):
+    """Hidden layers, then an output layer if ``output_dim`` is given. Its state dict is that of SB3's MLPs."""
+
+    def __init__(
+        self,
+        input_dim: int,
+        net_arch: Sequence[int],
+        output_dim: int | None,
+        activation_fn: type[nn.Module],
+        layer_norm: bool = False,
+        make_linear: Callable[[int, int], Linear] = Linear,
+    ) -> None:
+        super().__init__()
+        for width in net_arch:
+            self.append(make_linear(input_dim, width))
+            if layer_norm:
+                self.append(nn.LayerNorm(width))
+            self.append(activation_fn())
+            input_dim = width
+        if output_dim is not None:
+            self.append(make_linear(input_dim, output_dim))
+        self.output_dim = output_dim or input_dim
+
+    def forward(self, features: Tensor, noisy: bool = False) -> Tensor:
+        for layer in self:
+            features = layer(features, noisy) if isinstance(layer, Linear) else layer(features)
+        return features

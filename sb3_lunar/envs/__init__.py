@@ -1,0 +1,1 @@
+"""Everything that knows about the lander. Nothing here imports torch."""

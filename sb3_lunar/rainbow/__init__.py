@@ -1,0 +1,1 @@
+"""The off-policy value learner, its policies and its value heads."""

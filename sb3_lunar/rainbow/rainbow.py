@@ -1,0 +1,240 @@
+"""Rainbow as an SB3 algorithm: its settings, replay, exploration and training loop."""
+
+import io
+import math
+import pathlib
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch as th
+from gymnasium import spaces
+from stable_baselines3 import DQN
+from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.preprocessing import get_flattened_obs_dim
+from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
+
+from sb3_lunar.common.observations import Observations
+from sb3_lunar.common.prioritized import PrioritizedReplayBuffer
+from sb3_lunar.common.replay import Augmentation, Batch, MultiStepReplayBuffer
+from sb3_lunar.rainbow.metrics import record_update
+from sb3_lunar.rainbow.policies import CnnPolicy, MultiInputPolicy, RainbowPolicy
+from sb3_lunar.rainbow.settings import check_loaded_buffer, check_settings, resolve_augment
+from sb3_lunar.rainbow.update import update
+
+# Consecutive gradient steps share one draw from the buffer and one pass for their targets. These bound how stale the
+# priorities and the double target's choice of action can be, and the memory that a draw takes.
+MAX_STEPS_PER_DRAW = 8
+MAX_SAMPLES_PER_DRAW = 1024
+MAX_NUMBERS_PER_DRAW = 2**17
+
+
+class Rainbow(DQN):
+    """DQN with the six parts of Rainbow (Hessel et al., 2018), each behind a switch.
+
+    Three switches are here, and three in ``policy_kwargs``: ``dueling``, ``noisy`` and ``head`` (see
+    ``RainbowPolicy``). Arguments not listed here are those of SB3's ``DQN``.
+
+    :param n_steps: The number of rewards in each target.
+    :param double_q: Let the online network choose the next action, and the target network value it.
+    :param prioritized: Replay transitions by priority.
+    :param priority_mode: "proportional" or "rank".
+    :param priority_alpha: How much priorities count, from 0 to 1.
+    :param priority_beta: The strength of the importance weights at the start; it rises linearly to 1. Or a schedule.
+    :param advantage_learning: The share of each action's gap to the best one that is taken off its target
+        (Bellemare et al., 2016), from 0 to below 1. Or a schedule. It lowers the values of non-greedy actions.
+    :param augment: A function, or its dotted name, that maps a batch of ``(observations, actions,
+        next_observations)`` to transitions with the same rewards. It is applied to half of each batch.
+    """
+
+    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
+        "MlpPolicy": RainbowPolicy,
+        "CnnPolicy": CnnPolicy,
+        "MultiInputPolicy": MultiInputPolicy,
+    }
+    # What a preset adds to the user's policy_kwargs.
+    policy_defaults: ClassVar[dict[str, Any]] = {}
+    policy: RainbowPolicy
+    action_space: spaces.Discrete
+
+    def __init__(
+        self,
+        policy: str | type[RainbowPolicy],
+        env: GymEnv | str,
+        learning_rate: float | Schedule = 1e-3,
+        buffer_size: int = 1_000_000,
+        learning_starts: int = 100,
+        batch_size: int = 64,
+        *,
+        n_steps: int = 3,
+        double_q: bool = True,
+        prioritized: bool = True,
+        priority_mode: str = "proportional",
+        priority_alpha: float = 0.5,
+        priority_beta: float | Schedule = 0.4,
+        advantage_learning: float | Schedule = 0.0,
+        augment: Augmentation | str | None = None,
+        target_update_interval: int = 100,
+        exploration_final_eps: float = 0.01,
+        policy_kwargs: dict[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self.double_q = double_q
+        self.prioritized = prioritized
+        self.priority_mode = priority_mode
+        self.priority_alpha = priority_alpha
+        self.priority_beta = priority_beta
+        self.advantage_learning = advantage_learning
+        self.augment = augment
+        # What VecNormalize divided the rewards by. It is saved, because a loaded model may have no env.
+        self.reward_scale = 1.0
+        super().__init__(
+            policy,
+            env,
+            learning_rate,
+            buffer_size,
+            learning_starts,
+            batch_size,
+            n_steps=n_steps,
+            target_update_interval=target_update_interval,
+            exploration_final_eps=exploration_final_eps,
+            policy_kwargs={**self.policy_defaults, **(policy_kwargs or {})},
+            **kwargs,
+        )
+
+    def _setup_model(self) -> None:
+        default_buffer = PrioritizedReplayBuffer if self.prioritized else MultiStepReplayBuffer
+        buffer_class = self.replay_buffer_class or default_buffer
+        check_settings(self, buffer_class)
+        self._augment = resolve_augment(self.augment)
+
+        # SB3 builds the buffer from these three, but drops n_steps for a buffer that is not its own.
+        given = self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps
+        self.replay_buffer_kwargs = {**self._buffer_settings(buffer_class), **self.replay_buffer_kwargs}
+        self.replay_buffer_class, self.n_steps = buffer_class, 1
+        super()._setup_model()
+        self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = given
+
+        self._online_params = list(self.q_net.parameters())
+        self._target_params = list(self.q_net_target.parameters())
+        self._samples_per_draw = min(
+            MAX_SAMPLES_PER_DRAW, MAX_NUMBERS_PER_DRAW // int(get_flattened_obs_dim(self.observation_space))
+        )
+        self._range_was_left = False
+
+    def _buffer_settings(self, buffer_class: type[ReplayBuffer]) -> dict[str, Any]:
+        settings: dict[str, Any] = {}
+        if issubclass(buffer_class, MultiStepReplayBuffer):
+            settings.update(n_steps=self.n_steps, gamma=self.gamma)
+        if issubclass(buffer_class, PrioritizedReplayBuffer):
+            settings.update(alpha=self.priority_alpha, beta=self.priority_beta, mode=self.priority_mode)
+        return settings
+
+    def learn(
+        self,
+        total_timesteps: int,
+        callback: MaybeCallback = None,
+        log_interval: int = 4,
+        tb_log_name: str | None = None,
+        reset_num_timesteps: bool = True,
+        progress_bar: bool = False,
+    ) -> Self:
+        buffer = self.replay_buffer
+        if isinstance(buffer, MultiStepReplayBuffer) and (reset_num_timesteps or self._last_obs is None):
+            buffer.cut_episodes()
+        if isinstance(buffer, PrioritizedReplayBuffer):
+            buffer.priorities_are_updated = True
+        name = tb_log_name or type(self).__name__
+        return super().learn(total_timesteps, callback, log_interval, name, reset_num_timesteps, progress_bar)
+
+    def _update_current_progress_remaining(self, num_timesteps: int, total_timesteps: int) -> None:
+        # The last rollout can overshoot, which would turn a falling learning rate negative.
+        super()._update_current_progress_remaining(min(num_timesteps, total_timesteps), total_timesteps)
+
+    def _on_step(self) -> None:
+        self._n_calls += 1
+        if self._n_calls % max(self.target_update_interval // self.n_envs, 1) == 0:
+            with th.no_grad():
+                th._foreach_lerp_(self._target_params, self._online_params, self.tau)
+                for online, target in zip(self.batch_norm_stats, self.batch_norm_stats_target, strict=True):
+                    target.copy_(online)
+        self.exploration_rate = self.exploration_schedule(self._current_progress_remaining)
+        self.logger.record("rollout/exploration_rate", self.exploration_rate)
+
+    def train(self, gradient_steps: int, batch_size: int = 100) -> None:
+        self.policy.set_training_mode(True)
+        self._update_learning_rate(self.policy.optimizer)
+        buffer, normalizer, remaining = self.replay_buffer, self._vec_normalize_env, self._current_progress_remaining
+        if normalizer is not None and normalizer.norm_reward:
+            self.reward_scale = math.sqrt(normalizer.ret_rms.var + normalizer.epsilon)
+        if isinstance(buffer, PrioritizedReplayBuffer):
+            buffer.anneal(remaining)
+        gap_share = self.advantage_learning(remaining) if callable(self.advantage_learning) else self.advantage_learning
+
+        steps_per_draw = min(max(self._samples_per_draw // batch_size, 1), MAX_STEPS_PER_DRAW)
+        for done in range(0, gradient_steps, steps_per_draw):
+            samples = self._sample(batch_size * min(steps_per_draw, gradient_steps - done))
+            outcome = update(self.policy, samples, batch_size, self.double_q, gap_share, self.max_grad_norm)
+            if isinstance(buffer, PrioritizedReplayBuffer):
+                head = self.policy.q_net.head
+                priorities = head.priorities(outcome.td_errors, outcome.losses, outcome.targets.encoded)
+                buffer.update_priorities(samples.indices, priorities.cpu().numpy())
+
+        self._n_updates += gradient_steps
+        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
+        record_update(self, outcome)
+
+    def _sample(self, count: int) -> Batch:
+        buffer, normalizer = self.replay_buffer, self._vec_normalize_env
+        if isinstance(buffer, MultiStepReplayBuffer):
+            return buffer.sample(count, normalizer, self._augment)
+        assert buffer is not None
+        samples = buffer.sample(count, normalizer)
+        if samples.discounts is None:
+            samples = samples._replace(discounts=th.full_like(samples.rewards, self.gamma))
+        return Batch(**samples._asdict())
+
+    def predict(
+        self,
+        observation: Observations,
+        state: tuple[np.ndarray, ...] | None = None,
+        episode_start: np.ndarray | None = None,
+        deterministic: bool = False,
+    ) -> tuple[np.ndarray, tuple[np.ndarray, ...] | None]:
+        """As SB3's, but each observation has its own ε coin. Unless ``deterministic``, noisy layers are noisy."""
+        actions, state = self.policy.predict(observation, state, episode_start, deterministic)
+        return actions if deterministic else self._explore(actions), state
+
+    def _explore(self, actions: np.ndarray) -> np.ndarray:
+        coins = np.random.random(actions.shape)
+        explores = coins < self.exploration_rate
+        if explores.any():
+            actions = np.where(explores, np.random.randint(self.action_space.n, size=actions.shape), actions)
+        return actions
+
+    def q_values(self, observation: Observations) -> np.ndarray:
+        """Action values in the env's reward units: (actions,) for one observation, (batch, actions) for a batch.
+
+        Observations are those that ``predict`` takes, so under ``VecNormalize`` they are the normalised ones.
+        """
+        self.policy.set_training_mode(False)
+        obs, is_batch = self.policy.obs_to_tensor(observation)
+        with th.no_grad():
+            q_values = self.q_net(obs).cpu().numpy() * self.reward_scale
+        return q_values if is_batch else q_values[0]
+
+    def load_replay_buffer(self, path: str | pathlib.Path | io.BufferedIOBase, truncate_last_traj: bool = True) -> None:
+        """As SB3's, but the buffer takes this model's ``n_steps`` and ``gamma``, and is refused if it does not fit."""
+        own = self.replay_buffer
+        super().load_replay_buffer(path, truncate_last_traj)
+        loaded, self.replay_buffer = self.replay_buffer, own
+        assert own is not None and loaded is not None
+        check_loaded_buffer(loaded, own)
+        if isinstance(loaded, MultiStepReplayBuffer) and isinstance(own, MultiStepReplayBuffer):
+            loaded.n_steps, loaded.gamma = own.n_steps, own.gamma
+            loaded.cut_episodes()
+        self.replay_buffer = loaded
+
+    def _excluded_save_params(self) -> list[str]:
+        derived = ["_augment", "_online_params", "_target_params", "_samples_per_draw", "_range_was_left"]
+        return [*super()._excluded_save_params(), *derived]

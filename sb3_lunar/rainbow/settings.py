@@ -1,0 +1,71 @@
+"""Refusing settings that cannot work, before any training."""
+
+import math
+import pkgutil
+from typing import TYPE_CHECKING
+
+from stable_baselines3.common.buffers import ReplayBuffer
+
+from sb3_lunar.checks import check_integer, check_number, check_switches
+from sb3_lunar.common.prioritized import PrioritizedReplayBuffer
+from sb3_lunar.common.replay import Augmentation, MultiStepReplayBuffer
+from sb3_lunar.rainbow.policies import RainbowPolicy
+
+if TYPE_CHECKING:
+    from sb3_lunar.rainbow.rainbow import Rainbow
+
+MAX_N_STEPS = 1000
+
+
+def check_settings(model: "Rainbow", buffer_class: type[ReplayBuffer]) -> None:
+    if not issubclass(model.policy_class, RainbowPolicy):
+        raise ValueError(
+            f'The policy must be "MlpPolicy", "CnnPolicy", "MultiInputPolicy" or a subclass of RainbowPolicy, '
+            f"not {model.policy_class.__name__}"
+        )
+    if model.action_space.start != 0:
+        raise ValueError(f"Actions must be numbered from 0, but the action space is {model.action_space}")
+    check_switches(double_q=model.double_q, prioritized=model.prioritized)
+    check_integer("n_steps", model.n_steps, 1, MAX_N_STEPS)
+    check_integer("buffer_size", model.buffer_size, 1)
+    check_integer("batch_size", model.batch_size, 1)
+    check_integer("gradient_steps", model.gradient_steps, -1)
+    model._convert_train_freq()
+    check_integer("train_freq", model.train_freq[0], 1)  # type: ignore[index]
+    check_number("target_update_interval", model.target_update_interval, 1)
+    check_number("learning_starts", model.learning_starts, 0)
+    for name in ("gamma", "tau", "exploration_initial_eps", "exploration_final_eps"):
+        check_number(name, getattr(model, name), 0, 1)
+    check_number("exploration_fraction", model.exploration_fraction, 0)
+    if model.exploration_fraction == 0:
+        raise ValueError("exploration_fraction must be above 0. For a constant ε, set the initial and final one alike.")
+    if model.max_grad_norm != math.inf:
+        check_number("max_grad_norm", model.max_grad_norm, 1e-6)
+    for name, highest in (("learning_rate", math.inf), ("advantage_learning", 0.99)):
+        setting = getattr(model, name)
+        check_number(name, setting(1.0) if callable(setting) else setting, 0, highest)
+
+    if model.prioritized and not issubclass(buffer_class, PrioritizedReplayBuffer):
+        raise ValueError(f"replay_buffer_class={buffer_class.__name__} has no priorities: set prioritized=False")
+    if not issubclass(buffer_class, MultiStepReplayBuffer) and (model.n_steps > 1 or model.augment is not None):
+        raise ValueError(f"replay_buffer_class={buffer_class.__name__} needs n_steps=1 and augment=None")
+
+
+def resolve_augment(augment: Augmentation | str | None) -> Augmentation | None:
+    try:
+        function = pkgutil.resolve_name(augment) if isinstance(augment, str) else augment
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"augment={augment!r} cannot be imported: {error}") from error
+    if function is not None and not callable(function):
+        raise ValueError(f"augment must be a function or the dotted name of one, not {augment!r}")
+    return function
+
+
+def check_loaded_buffer(loaded: ReplayBuffer, own: ReplayBuffer) -> None:
+    if type(loaded) is not type(own):
+        raise ValueError(f"The file holds a {type(loaded).__name__}, but this model uses a {type(own).__name__}")
+    for name in ("n_envs", "observation_space", "action_space"):
+        if getattr(loaded, name) != getattr(own, name):
+            raise ValueError(
+                f"The saved buffer has {name}={getattr(loaded, name)}, but this model has {name}={getattr(own, name)}"
+            )
