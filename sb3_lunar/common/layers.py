@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 _HAS_ONEDNN = th.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 # Multiplications from which oneDNN's kernel repays its higher cost per call.
-_LARGE_PRODUCT = 2_000_000
+_LARGE_PRODUCT = 1_000_000
 
 
 def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -53,21 +53,31 @@ class LeanAdam(th.optim.Adam):
         return self.state[param]
 
 
+def gradients(losses: Tensor, weights: Tensor, params: Sequence[Tensor]) -> tuple[list[Tensor | None], Tensor]:
+    """The gradient of ``(weights * losses).sum()`` for each parameter that has one, and the norm of it all."""
+    trained = [param for param in params if param.requires_grad]
+    found = iter(th.autograd.grad(losses, trained, weights.view_as(losses), allow_unused=True))
+    grads = [next(found) if param.requires_grad else None for param in params]
+    # Fused optimizers read a gradient's memory as if it had its parameter's layout.
+    grads = [None if grad is None else grad.contiguous() for grad in grads]
+    return grads, th.linalg.vector_norm(th.cat([grad.view(-1) for grad in grads if grad is not None]))
+
+
 def descend(
-    optimizer: th.optim.Optimizer, params: Sequence[Tensor], losses: Tensor, weights: Tensor, max_grad_norm: float
-) -> float:
-    """Step down the clipped gradient of ``(weights * losses).sum()``, and return its norm before clipping."""
-    for param in params:
-        param.grad = None
-    losses.backward(weights.view_as(losses))
-    grads = [param.grad for param in params if param.grad is not None]
-    norm = th.linalg.vector_norm(th.stack(th._foreach_norm(grads))).item()
+    optimizer: th.optim.Optimizer,
+    params: Sequence[Tensor],
+    grads: Sequence[Tensor | None],
+    norm: float,
+    max_norm: float,
+) -> None:
+    """Clip the gradients, whose norm is given, and let the optimizer step."""
     if not math.isfinite(norm):
         raise FloatingPointError(
             "The gradient is NaN or infinite, so training stopped before this update. "
             "Check the env's rewards and observations, and the learning rate."
         )
-    if norm > max_grad_norm:
-        th._foreach_mul_(grads, max_grad_norm / norm)
+    if norm > max_norm:
+        th._foreach_mul_([grad for grad in grads if grad is not None], max_norm / norm)
+    for param, grad in zip(params, grads, strict=True):
+        param.grad = grad
     optimizer.step()
-    return norm

@@ -100,9 +100,9 @@ class AtomHead(Head):
     def mean(self, outputs: Tensor) -> Tensor:
         return outputs.softmax(-1) @ self.atoms
 
-    def spread(self, outputs: Tensor) -> Tensor | float:
-        """How far to either side of its mean a target needs atoms."""
-        return 0.0
+    def reach(self, values: Tensor, discounts: Tensor, next_outputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The lowest and highest return that the targets for these TD values need atoms for."""
+        return values.amin(), values.amax()
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return F.cross_entropy(outputs, targets, reduction="none")
@@ -114,11 +114,12 @@ class CategoricalHead(AtomHead):
     def targets(self, rewards: Tensor, discounts: Tensor, next_outputs: Tensor) -> Tensor:
         return categorical_projection(td_target(rewards, discounts, self.atoms), next_outputs.softmax(-1), self.atoms)
 
-    def spread(self, outputs: Tensor) -> Tensor:
-        # Two standard deviations: clipping a distribution's tail would shift its mean.
-        masses = outputs.softmax(-1)
+    def reach(self, values: Tensor, discounts: Tensor, next_outputs: Tensor) -> tuple[Tensor, Tensor]:
+        # Two standard deviations to either side, because clipping a distribution's tail would shift its mean.
+        masses = next_outputs.softmax(-1)
         deviations = self.atoms - (masses @ self.atoms).unsqueeze(1)
-        return 2 * (masses * deviations.square_()).sum(1, keepdim=True).sqrt_()
+        spread = 2 * discounts * (masses * deviations.square_()).sum(1, keepdim=True).sqrt_()
+        return (values - spread).amin(), (values + spread).amax()
 
     def priorities(self, td_errors: Tensor, losses: Tensor, targets: Tensor) -> Tensor:
         """The KL divergence, as in Rainbow: the cross-entropy less the target's own entropy."""

@@ -15,16 +15,15 @@ def record_update(model: "Rainbow", outcome: Outcome) -> None:
     record, scale = model.logger.record, model.reward_scale
     record("train/loss", outcome.loss)
     record("train/grad_norm", outcome.grad_norm)
-    record("train/mean_q", scale * outcome.q_values.mean().item())
-    record("train/td_error", scale * outcome.td_errors.mean().item())
+    record("train/mean_q", scale * outcome.mean_q)
+    record("train/td_error", scale * outcome.td_error)
     buffer = model.replay_buffer
     if isinstance(buffer, PrioritizedReplayBuffer):
         record("replay/beta", buffer.beta)
         record("replay/max_priority", buffer.max_priority)
         record("replay/mean_priority", buffer.mean_updated_priority)
-    if layers := model.policy.noisy_layers:
-        scales = [layer.weight_sigma.detach().abs().mean().item() for layer in layers]
-        record("train/noise_scale", sum(scales) / len(scales))
+    if model.policy.noisy:
+        record("train/noise_scale", outcome.noise_scale)
     head = model.policy.q_net.head
     if isinstance(head, AtomHead):
         _record_range(model, head, outcome)
@@ -38,7 +37,7 @@ def _record_range(model: "Rainbow", head: AtomHead, outcome: Outcome) -> None:
         return
     # A value right at the end of the range is often learned a shade past it.
     slack = 0.001 * (high - low)
-    values = outcome.targets.values
+    values = outcome.target_values.cpu().numpy()
     outside = values[(values < low - slack) | (values > high + slack)]
     model.logger.record("train/out_of_range", len(outside) / len(values))
     if len(outside) and not model._range_was_left:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
@@ -81,6 +82,11 @@ class ValueNetwork(BasePolicy):
     def values(self, outputs: Tensor) -> Tensor:
         """The action values that ``outputs`` stand for, shaped (batch, actions)."""
         return self.head.mean(outputs.view(-1, self.n_actions, self.head.size))
+
+    def select(self, outputs: Tensor, actions: Tensor) -> Tensor:
+        """The outputs for one action per sample. (batch, 1) -> (batch, head.size)."""
+        first_rows = th.arange(0, len(outputs) * self.n_actions, self.n_actions, device=outputs.device)
+        return outputs.view(-1, self.head.size).index_select(0, first_rows + actions.view(-1))
 
     def forward(self, obs: PyTorchObs, noisy: bool = False) -> Tensor:
         return self.values(self.outputs(obs, noisy))

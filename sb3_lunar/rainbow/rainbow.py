@@ -10,17 +10,19 @@ import torch as th
 from gymnasium import spaces
 from stable_baselines3 import DQN
 from stable_baselines3.common.buffers import ReplayBuffer
+from stable_baselines3.common.noise import ActionNoise
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.preprocessing import get_flattened_obs_dim
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
 
-from sb3_lunar.common.observations import Observations
+from sb3_lunar.common.observations import Observations, map_observations
 from sb3_lunar.common.prioritized import PrioritizedReplayBuffer
 from sb3_lunar.common.replay import Augmentation, Batch, MultiStepReplayBuffer
+from sb3_lunar.common.tape import Tape
 from sb3_lunar.rainbow.metrics import record_update
 from sb3_lunar.rainbow.policies import CnnPolicy, MultiInputPolicy, RainbowPolicy
 from sb3_lunar.rainbow.settings import check_loaded_buffer, check_settings, resolve_augment
-from sb3_lunar.rainbow.update import update
+from sb3_lunar.rainbow.update import Updater
 
 # Consecutive gradient steps share one draw from the buffer and one pass for their targets. These bound how stale the
 # priorities and the double target's choice of action can be, and the memory that a draw takes.
@@ -45,6 +47,7 @@ class Rainbow(DQN):
         (Bellemare et al., 2016), from 0 to below 1. Or a schedule. It lowers the values of non-greedy actions.
     :param augment: A function, or its dotted name, that maps a batch of ``(observations, actions,
         next_observations)`` to transitions with the same rewards. It is applied to half of each batch.
+    :param taped: Where it is safe, repeat recorded kernels in place of running Python. Results are the same.
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
@@ -74,6 +77,7 @@ class Rainbow(DQN):
         priority_beta: float | Schedule = 0.4,
         advantage_learning: float | Schedule = 0.0,
         augment: Augmentation | str | None = None,
+        taped: bool = True,
         target_update_interval: int = 100,
         exploration_final_eps: float = 0.01,
         policy_kwargs: dict[str, Any] | None = None,
@@ -86,6 +90,7 @@ class Rainbow(DQN):
         self.priority_beta = priority_beta
         self.advantage_learning = advantage_learning
         self.augment = augment
+        self.taped = taped
         # What VecNormalize divided the rewards by. It is saved, because a loaded model may have no env.
         self.reward_scale = 1.0
         super().__init__(
@@ -121,6 +126,14 @@ class Rainbow(DQN):
             MAX_SAMPLES_PER_DRAW, MAX_NUMBERS_PER_DRAW // int(get_flattened_obs_dim(self.observation_space))
         )
         self._range_was_left = False
+        self._make_tapes()
+
+    def _make_tapes(self) -> None:
+        self._updater = Updater(self.policy, self.double_q, bool(self.advantage_learning), self._can_tape)
+        self._choose = Tape(self.policy.noisy_actions, self._online_params, self._can_tape)
+
+    def _can_tape(self) -> bool:
+        return self.taped and self.policy.can_be_taped()
 
     def _buffer_settings(self, buffer_class: type[ReplayBuffer]) -> dict[str, Any]:
         settings: dict[str, Any] = {}
@@ -139,6 +152,7 @@ class Rainbow(DQN):
         reset_num_timesteps: bool = True,
         progress_bar: bool = False,
     ) -> Self:
+        self._make_tapes()  # The user may have changed the networks or added hooks.
         buffer = self.replay_buffer
         if isinstance(buffer, MultiStepReplayBuffer) and (reset_num_timesteps or self._last_obs is None):
             buffer.cut_episodes()
@@ -174,11 +188,9 @@ class Rainbow(DQN):
         steps_per_draw = min(max(self._samples_per_draw // batch_size, 1), MAX_STEPS_PER_DRAW)
         for done in range(0, gradient_steps, steps_per_draw):
             samples = self._sample(batch_size * min(steps_per_draw, gradient_steps - done))
-            outcome = update(self.policy, samples, batch_size, self.double_q, gap_share, self.max_grad_norm)
+            outcome = self._updater.update(samples, batch_size, gap_share, self.max_grad_norm)
             if isinstance(buffer, PrioritizedReplayBuffer):
-                head = self.policy.q_net.head
-                priorities = head.priorities(outcome.td_errors, outcome.losses, outcome.targets.encoded)
-                buffer.update_priorities(samples.indices, priorities.cpu().numpy())
+                buffer.update_priorities(samples.indices, outcome.priorities.cpu().numpy())
 
         self._n_updates += gradient_steps
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
@@ -205,10 +217,19 @@ class Rainbow(DQN):
         actions, state = self.policy.predict(observation, state, episode_start, deterministic)
         return actions if deterministic else self._explore(actions), state
 
+    def _sample_action(
+        self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if self.num_timesteps < learning_starts or type(self).predict is not Rainbow.predict:
+            return super()._sample_action(learning_starts, action_noise, n_envs)
+        # The env's own observations need none of the checks and reshaping that predict does.
+        obs = map_observations(lambda array: th.as_tensor(array, device=self.device), self._last_obs)
+        actions = self._explore(self._choose(obs).cpu().numpy().copy())
+        return actions, actions
+
     def _explore(self, actions: np.ndarray) -> np.ndarray:
-        coins = np.random.random(actions.shape)
-        explores = coins < self.exploration_rate
-        if explores.any():
+        explores = np.random.random(actions.shape) < self.exploration_rate
+        if np.count_nonzero(explores):
             actions = np.where(explores, np.random.randint(self.action_space.n, size=actions.shape), actions)
         return actions
 
@@ -237,4 +258,4 @@ class Rainbow(DQN):
 
     def _excluded_save_params(self) -> list[str]:
         derived = ["_augment", "_online_params", "_target_params", "_samples_per_draw", "_range_was_left"]
-        return [*super()._excluded_save_params(), *derived]
+        return [*super()._excluded_save_params(), *derived, "_updater", "_choose"]

@@ -25,7 +25,7 @@ def check_settings(model: "Rainbow", buffer_class: type[ReplayBuffer]) -> None:
         )
     if model.action_space.start != 0:
         raise ValueError(f"Actions must be numbered from 0, but the action space is {model.action_space}")
-    check_switches(double_q=model.double_q, prioritized=model.prioritized)
+    check_switches(double_q=model.double_q, prioritized=model.prioritized, taped=model.taped)
     check_integer("n_steps", model.n_steps, 1, MAX_N_STEPS)
     check_integer("buffer_size", model.buffer_size, 1)
     check_integer("batch_size", model.batch_size, 1)

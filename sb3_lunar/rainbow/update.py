@@ -1,96 +1,116 @@
 """The one update of every DQN variant."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch as th
+from stable_baselines3.common.type_aliases import PyTorchObs
 from torch import Tensor
 
-from sb3_lunar.common.observations import map_observations
-from sb3_lunar.common.optim import descend
+from sb3_lunar.common.optim import descend, gradients
 from sb3_lunar.common.replay import Batch
+from sb3_lunar.common.tape import Tape
 from sb3_lunar.common.targets import action_gap, td_target
 from sb3_lunar.rainbow.heads import AtomHead
 from sb3_lunar.rainbow.policies import RainbowPolicy
-from sb3_lunar.rainbow.value_range import widen
+from sb3_lunar.rainbow.value_range import widen_if_left
 
 
 class Targets(NamedTuple):
     values: Tensor  # (samples, 1): the TD targets, whatever the head
     encoded: Tensor  # (samples, head.size): what the head's loss takes
+    reach: tuple[Tensor, Tensor] | None  # the lowest and highest return that an adaptive head must hold
 
 
 class Outcome(NamedTuple):
-    """What an update saw. Tensors are shaped (samples, 1), and hold each sample's figure before its gradient step."""
+    """What an update saw. Each sample counts as it was before its own gradient step."""
 
-    loss: float
+    priorities: Tensor
+    target_values: Tensor
     grad_norm: float
-    q_values: Tensor
-    td_errors: Tensor
-    losses: Tensor
-    targets: Targets
+    loss: float
+    mean_q: float
+    td_error: float
+    noise_scale: float
 
 
-def update(
-    policy: RainbowPolicy,
-    samples: Batch,
-    batch_size: int,
-    double_q: bool,
-    advantage_learning: float,
-    max_grad_norm: float,
-) -> Outcome:
-    """Take one gradient step per ``batch_size`` samples.
+class Updater:
+    """Takes gradient steps on replayed samples. Per-sample numbers are shaped (samples, 1)."""
 
-    All that needs no gradient is done once for all the samples, because a tensor call costs much the same for one
-    batch as for a few.
-    """
-    network, head, optimizer = policy.q_net, policy.q_net.head, policy.optimizer
-    params = [param for group in optimizer.param_groups for param in group["params"]]
-    targets = compute_targets(policy, samples, double_q, advantage_learning)
-    columns = _columns(samples.actions, head.size)
-    shares = th.full_like(samples.rewards, 1 / batch_size) if samples.weights is None else samples.weights / batch_size
+    def __init__(
+        self, policy: RainbowPolicy, double_q: bool, advantage_learning: bool, can_tape: Callable[[], bool]
+    ) -> None:
+        self.policy = policy
+        self.online, self.target, self.head = policy.q_net, policy.q_net_target, policy.q_net.head
+        self.double_q = double_q
+        self.advantage_learning = advantage_learning
+        self._params = list(self.online.parameters())
+        self._gap_share = th.zeros((), device=policy.device)
+        self._taped_targets = Tape(self._targets, [*policy.parameters(), *policy.buffers()], can_tape)
+        self._taped_gradients = Tape(self._gradients, self._params, can_tape)
+        self._taped_summary = Tape(self._summary, [*self._params, *policy.buffers()], can_tape)
 
-    all_outputs, all_losses, grad_norm = [], [], 0.0
-    for start in range(0, len(columns), batch_size):
-        rows = slice(start, start + batch_size)
-        obs = map_observations(lambda tensor, rows=rows: tensor[rows], samples.observations)
-        outputs = network.outputs(obs, noisy=True).gather(1, columns[rows])  # (batch, head.size)
-        losses = head.losses(outputs, targets.encoded[rows])
-        grad_norm += descend(optimizer, params, losses, shares[rows], max_grad_norm)
-        all_outputs.append(outputs)
-        all_losses.append(losses)
+    def update(self, samples: Batch, batch_size: int, gap_share: float, max_grad_norm: float) -> Outcome:
+        """Take one gradient step per ``batch_size`` samples.
 
-    with th.no_grad():
-        steps = len(all_losses)
-        q_values = head.mean(th.cat(all_outputs)).unsqueeze(1)
-        losses = th.cat(all_losses).view(-1, 1)
-        loss = (shares * losses).sum().item()
-        return Outcome(loss / steps, grad_norm / steps, q_values, (targets.values - q_values).abs_(), losses, targets)
+        What needs no gradient is done once for all the samples: a tensor call costs little more for a few batches
+        than for one.
+        """
+        self._gap_share.fill_(gap_share)
+        targets = self._taped_targets(*samples[:6])
+        if targets.reach is not None and widen_if_left(self.policy, *map(float, targets.reach)):
+            targets = self._taped_targets(*samples[:6])
+
+        weights = th.ones_like(samples.rewards) if samples.weights is None else samples.weights
+        parts = (samples.observations, samples.actions, targets.encoded, weights)
+        seen, norms = [], []
+        for batch in zip(*(_split(part, batch_size) for part in parts), strict=True):
+            grads, norm, outputs_and_losses = self._taped_gradients(*batch)
+            norms.append(norm.item())
+            descend(self.policy.optimizer, self._params, grads, norms[-1], max_grad_norm)
+            seen.append(outputs_and_losses.clone())
+
+        priorities, means = self._taped_summary(th.cat(seen), targets.values, targets.encoded, weights)
+        return Outcome(priorities, targets.values, sum(norms) / len(norms), *means.tolist())
+
+    @th.no_grad()
+    def _targets(
+        self, obs: PyTorchObs, actions: Tensor, next_obs: PyTorchObs, dones: Tensor, rewards: Tensor, discounts: Tensor
+    ) -> Targets:
+        discounts = discounts * (1 - dones)
+        if self.advantage_learning:
+            rewards = rewards - self._gap_share * action_gap(self.target(obs), actions.long())
+        outputs = self.target.outputs(next_obs, noisy=True)
+        next_q_values = self.online(next_obs, noisy=True) if self.double_q else self.target.values(outputs)
+        next_outputs = self.target.select(outputs, next_q_values.argmax(1, keepdim=True))
+        values = td_target(rewards, discounts, self.head.mean(next_outputs).unsqueeze(1))
+        reach = None
+        if isinstance(self.head, AtomHead) and self.head.adaptive:
+            reach = self.head.reach(values, discounts, next_outputs)
+        return Targets(values, self.head.targets(rewards, discounts, next_outputs), reach)
+
+    def _gradients(
+        self, obs: PyTorchObs, actions: Tensor, targets: Tensor, weights: Tensor
+    ) -> tuple[list[Tensor | None], Tensor, Tensor]:
+        """The gradients of the weighted mean loss, their norm, and each sample's outputs with its loss appended."""
+        outputs = self.online.select(self.online.outputs(obs, noisy=True), actions)  # (batch, head.size)
+        losses = self.head.losses(outputs, targets)
+        grads, norm = gradients(losses, weights / len(weights), self._params)
+        return grads, norm, th.cat([outputs.detach(), losses.detach().view(-1, 1)], dim=1)
+
+    @th.no_grad()
+    def _summary(self, seen: Tensor, values: Tensor, encoded: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """New priorities, and the last four fields of ``Outcome``."""
+        q_values, losses = self.head.mean(seen[:, :-1]).unsqueeze(1), seen[:, -1:]
+        td_errors = (values - q_values).abs_()
+        sigmas = [layer.weight_sigma.view(-1) for layer in self.policy.noisy_layers]
+        noise = th.cat(sigmas).abs_() if sigmas else losses.new_zeros(1)
+        means = th.stack([figure.mean() for figure in (weights * losses, q_values, td_errors, noise)])
+        return self.head.priorities(td_errors, losses, encoded), means
 
 
-@th.no_grad()
-def compute_targets(policy: RainbowPolicy, samples: Batch, double_q: bool, advantage_learning: float = 0.0) -> Targets:
-    online, target, head = policy.q_net, policy.q_net_target, policy.q_net.head
-    rewards, discounts = samples.rewards, samples.discounts * (1 - samples.dones)
-    if advantage_learning:
-        rewards = rewards - advantage_learning * action_gap(target(samples.observations), samples.actions.long())
-
-    def evaluate_next_action() -> Tensor:
-        outputs = target.outputs(samples.next_observations, noisy=True)
-        q_values = online(samples.next_observations, noisy=True) if double_q else target.values(outputs)
-        return outputs.gather(1, _columns(q_values.argmax(1, keepdim=True), head.size))
-
-    next_outputs = evaluate_next_action()
-    values = td_target(rewards, discounts, head.mean(next_outputs).unsqueeze(1))
-    if isinstance(head, AtomHead) and head.adaptive:
-        spread = discounts * head.spread(next_outputs)
-        lowest, highest = (values - spread).min().item(), (values + spread).max().item()
-        low, high = head.value_range
-        if (lowest < low or highest > high) and values.isfinite().all():
-            widen(head, (online, target), lowest, highest)
-            next_outputs = evaluate_next_action()
-    return Targets(values, head.targets(rewards, discounts, next_outputs))
-
-
-def _columns(actions: Tensor, size: int) -> Tensor:
-    """Where a network's outputs for each sample's action lie. (samples, 1) -> (samples, size)."""
-    return th.arange(size, device=actions.device).add(actions, alpha=size)
+def _split(part: PyTorchObs, size: int) -> list[PyTorchObs]:
+    if isinstance(part, dict):
+        columns = [tensor.split(size) for tensor in part.values()]
+        return [dict(zip(part, batch, strict=True)) for batch in zip(*columns, strict=True)]
+    return list(part.chunk(part.size(0) // size))

@@ -1,0 +1,129 @@
+"""Record the kernels that a tensor function runs, then run just those: CUDA graphs' idea, on a CPU.
+
+A small network spends most of its time in Python, autograd and the allocator. A tape skips all three. It records in
+milliseconds, needs no compiler, and gives the same bits as the function itself.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import torch as th
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+Result = TypeVar("Result")
+
+# Each shape of input has its own recording, and each recording holds all its intermediate tensors.
+MAX_RECORDINGS = 4
+
+
+class _Recording(NamedTuple):
+    inputs: list[Tensor]
+    calls: list[Callable[[], Any]]
+    result: Any
+
+
+class Tape(Generic[Result]):
+    """Calls ``function`` once for each shape of its tensor arguments, and afterwards repeats its kernels.
+
+    The function's Python code does not run again, so whatever changes between calls must be in its arguments or be
+    changed in place. Each call overwrites the tensors that the last one returned.
+
+    :param state: The other tensors that the function uses. If one is moved or frozen, the tape records anew.
+    :param allowed: Asked before recording. If it says no, the function is simply called, now and later.
+    """
+
+    def __init__(self, function: Callable[..., Result], state: Sequence[Tensor], allowed: Callable[[], bool]) -> None:
+        self._function = function
+        self._state = state
+        self._allowed = allowed
+        self._is_off = False
+        self._addresses: list[tuple[int, bool]] = []
+        self._recordings: dict[tuple, _Recording] = {}
+
+    def __call__(self, *inputs: Any) -> Result:
+        self._is_off = self._is_off or not (self._recordings or self._allowed())
+        if self._is_off:
+            return self._function(*inputs)
+        addresses = [(tensor.data_ptr(), tensor.requires_grad) for tensor in self._state]
+        if addresses != self._addresses:
+            self._addresses, self._recordings = addresses, {}
+        key = tuple([(tensor.shape, tensor.dtype) for tensor in inputs])
+        recording = self._recordings.get(key)
+        if recording is None:
+            return self._record(key, inputs) if len(self._recordings) < MAX_RECORDINGS else self._function(*inputs)
+        th._foreach_copy_(recording.inputs, inputs)
+        for call in recording.calls:
+            call()
+        return recording.result
+
+    def _record(self, key: tuple, inputs: Sequence[Tensor]) -> Result:
+        own_inputs = [tensor.clone() for tensor in inputs]
+        with _Recorder() as recorder:
+            result = tree_map_only(Tensor, Tensor.detach, self._function(*own_inputs))
+        self._is_off = recorder.values_were_read
+        self._recordings[key] = _Recording(own_inputs, recorder.calls, result)
+        return result
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_recordings": {}}
+
+
+class _Recorder(TorchDispatchMode):
+    """Sees each kernel below autograd, and notes a call that writes the same result into the same memory."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.calls: list[Callable[[], Any]] = []
+        # A value that reaches Python, as through item(), can steer the function in ways that a tape cannot follow.
+        self.values_were_read = False
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Or torch imports its compiler, which takes over half a second.
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: tuple = (), kwargs: dict[str, Any] | None = None) -> Any:
+        result = op(*args, **(kwargs or {}))
+        if th.Tag.data_dependent_output in op.tags or th.Tag.dynamic_output_shape in op.tags:
+            self.values_were_read = True
+        # Aliases keep the shapes that the tensors have now, and carry no autograd history.
+        args, kwargs, outputs = tree_map_only(Tensor, Tensor.detach, (args, kwargs or {}, result))
+        if op._schema.is_mutable:
+            if th.Tag.inplace_view not in op.tags:
+                self.calls.append(partial(op, *args, **kwargs))
+        elif not _memory(outputs) <= _memory(args):  # A view follows its base by itself.
+            self.calls.append(_writing_into(outputs, op, args, kwargs))
+        return result
+
+
+def _memory(tensors: Any) -> set[int]:
+    return {leaf.untyped_storage().data_ptr() for leaf in tree_leaves(tensors) if isinstance(leaf, Tensor)}
+
+
+def _writing_into(outputs: Any, op: Any, args: tuple, kwargs: dict[str, Any]) -> Callable[[], Any]:
+    if not isinstance(outputs, Tensor):
+        wanted = [index for index, output in enumerate(outputs) if output is not None]
+        targets = [outputs[index] for index in wanted]
+
+        def call() -> None:
+            results = op(*args, **kwargs)
+            th._foreach_copy_(targets, [results[index] for index in wanted])
+
+        return call
+    if variant := _out_variant(op):
+        return partial(variant, *args, **kwargs, **{variant._schema.arguments[-1].name: outputs})
+    return lambda: outputs.copy_(op(*args, **kwargs))
+
+
+@cache
+def _out_variant(op: Any) -> Any:
+    """The overload of ``op`` that takes the same arguments and one more to write into, if there is one."""
+    wanted = [(argument.name, argument.type) for argument in op._schema.arguments]
+    for name in op.overloadpacket.overloads():
+        variant = getattr(op.overloadpacket, name)
+        arguments = variant._schema.arguments
+        if arguments and arguments[-1].is_out and [(each.name, each.type) for each in arguments[:-1]] == wanted:
+            return variant
+    return None
