@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 _HAS_ONEDNN = th.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
-# Multiplications from which oneDNN's kernel repays its higher cost per call.
-_LARGE_PRODUCT = 1_000_000
+# The number of weights, and of multiplications, from which oneDNN's kernel repays its higher cost per call.
+_MANY_WEIGHTS, _MANY_PRODUCTS = 8192, 1_000_000
 
 
 def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -35,7 +35,7 @@ class _OneDNNLinear(th.autograd.Function):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """``F.linear`` on the kernel that suits the size."""
-    is_large = inputs.size(0) * weight.numel() >= _LARGE_PRODUCT
+    is_large = weight.numel() >= _MANY_WEIGHTS and inputs.size(0) * weight.numel() >= _MANY_PRODUCTS
     if is_large and _HAS_ONEDNN and inputs.is_cpu and inputs.dtype == th.float32:
         return _OneDNNLinear.apply(inputs, weight, bias)
     return F.linear(inputs, weight, bias)
@@ -87,7 +87,7 @@ class Mlp(nn.Sequential):
             self.append(make_linear(input_dim, width))
             if layer_norm:
                 self.append(nn.LayerNorm(width))
-            self.append(activation_fn())
+            self.append(nn.ReLU(inplace=True) if activation_fn is nn.ReLU else activation_fn())
             input_dim = width
         if output_dim is not None:
             self.append(make_linear(input_dim, output_dim))

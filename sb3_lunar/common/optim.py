@@ -17,50 +17,63 @@ class LeanAdam(th.optim.Adam):
 
     def __init__(self, params: Iterable[Tensor], **kwargs: Any) -> None:
         super().__init__(params, **{"fused": True, **kwargs})
+        self._gathered: dict[tuple, tuple] = {}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # Loading a state dict ends here too.
+        self._gathered = {}
 
     # torch's decorator on this method imports its compiler, which adds over half a second to every start.
     add_param_group = inspect.unwrap(th.optim.Adam.add_param_group)
 
     def step(self) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            params = [param for param in group["params"] if param.grad is not None]
-            states = [self.state[param] or self._new_state(param, group["amsgrad"]) for param in params]
-            steps = [state["step"] for state in states]
-            th._foreach_add_(steps, 1)
+        for index, group in enumerate(self.param_groups):
+            grads = [param.grad for param in group["params"]]
+            key = (index, *[grad is None for grad in grads])
+            if key not in self._gathered:
+                self._gathered = {old: tensors for old, tensors in self._gathered.items() if old[0] != index}
+                self._gathered[key] = self._gather(group)
+            params, step_counts, *state = self._gathered[key]
+            if not params:
+                continue
+            step_counts += 1
             kernel = th._fused_adamw_ if group["decoupled_weight_decay"] else th._fused_adam_
-            with th.no_grad():
-                kernel(
-                    params,
-                    [param.grad for param in params],
-                    [state["exp_avg"] for state in states],
-                    [state["exp_avg_sq"] for state in states],
-                    [state["max_exp_avg_sq"] for state in states] if group["amsgrad"] else [],
-                    steps,
-                    lr=group["lr"],
-                    beta1=group["betas"][0],
-                    beta2=group["betas"][1],
-                    weight_decay=group["weight_decay"],
-                    eps=group["eps"],
-                    amsgrad=group["amsgrad"],
-                    maximize=group["maximize"],
-                )
+            kernel(
+                params,
+                [grad for grad in grads if grad is not None],
+                *state,
+                lr=group["lr"],
+                beta1=group["betas"][0],
+                beta2=group["betas"][1],
+                weight_decay=group["weight_decay"],
+                eps=group["eps"],
+                amsgrad=group["amsgrad"],
+                maximize=group["maximize"],
+            )
 
     step.hooked = True  # type: ignore[attr-defined]  # Or torch wraps it in its profiler.
 
-    def _new_state(self, param: Tensor, amsgrad: bool) -> dict[str, Tensor]:
-        moments = ["exp_avg", "exp_avg_sq", "max_exp_avg_sq"] if amsgrad else ["exp_avg", "exp_avg_sq"]
-        self.state[param] = {"step": param.new_zeros(()), **{name: th.zeros_like(param) for name in moments}}
-        return self.state[param]
+    def _gather(self, group: dict[str, Any]) -> tuple:
+        """The kernel's arguments for the parameters that have gradients. Their step counts become one tensor."""
+        params: list[Tensor] = []
+        state: list[list[Tensor]] = [[], [], [], []]  # first moments, second moments, their maxima, steps
+        self._init_group(group, params, [], *state)
+        step_counts = th.stack(state[3]) if params else th.zeros(0)
+        state[3] = list(step_counts)
+        for param, step in zip(params, state[3], strict=True):
+            self.state[param]["step"] = step
+        return params, step_counts, *state
 
 
-def gradients(losses: Tensor, weights: Tensor, params: Sequence[Tensor]) -> tuple[list[Tensor | None], Tensor]:
-    """The gradient of ``(weights * losses).sum()`` for each parameter that has one, and the norm of it all."""
+def gradients(loss: Tensor, params: Sequence[Tensor]) -> tuple[list[Tensor | None], Tensor]:
+    """The gradient for each parameter that has one, and the norm of them all."""
     trained = [param for param in params if param.requires_grad]
-    found = iter(th.autograd.grad(losses, trained, weights.view_as(losses), allow_unused=True))
+    found = iter(th.autograd.grad(loss, trained, allow_unused=True))
     grads = [next(found) if param.requires_grad else None for param in params]
     # Fused optimizers read a gradient's memory as if it had its parameter's layout.
     grads = [None if grad is None else grad.contiguous() for grad in grads]
-    return grads, th.linalg.vector_norm(th.cat([grad.view(-1) for grad in grads if grad is not None]))
+    flat = th.cat([grad.view(-1) for grad in grads if grad is not None])
+    return grads, th.linalg.vector_norm(flat)
 
 
 def descend(
@@ -79,5 +92,6 @@ def descend(
     if norm > max_norm:
         th._foreach_mul_([grad for grad in grads if grad is not None], max_norm / norm)
     for param, grad in zip(params, grads, strict=True):
-        param.grad = grad
+        if param.grad is not grad:
+            param.grad = grad
     optimizer.step()

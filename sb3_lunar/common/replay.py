@@ -11,7 +11,7 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.common.vec_env import VecNormalize
 
 from sb3_lunar.checks import check_integer, check_number
-from sb3_lunar.common.observations import Observations, map_observations
+from sb3_lunar.common.observations import Observations, map_observations, to_tensor
 
 # (observations, actions, next observations) -> the same three, for transitions that are just as valid.
 Augmentation = Callable[[Any, np.ndarray, Any], tuple[Any, np.ndarray, Any]]
@@ -138,7 +138,7 @@ class MultiStepReplayBuffer(ReplayBuffer):
         return last, returns, discounts
 
     def _tensor(self, array: np.ndarray) -> th.Tensor:
-        return th.from_numpy(array).to(self.device)
+        return to_tensor(array, self.device)
 
 
 def _take(stored: np.ndarray, indices: np.ndarray) -> np.ndarray:

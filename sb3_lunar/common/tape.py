@@ -17,12 +17,22 @@ Result = TypeVar("Result")
 
 # Each shape of input has its own recording, and each recording holds all its intermediate tensors.
 MAX_RECORDINGS = 4
+# torch's own functions parse their arguments faster than its operators do. These take the same arguments.
+_QUICKER_BY_NAME = ("add", "addcmul", "addmm", "argmax", "cat", "index_select", "mean", "mm", "mul", "mv", "sum")
+_GIVEN_BY_OUT = ("dtype", "layout", "device", "pin_memory")
 
 
 class _Recording(NamedTuple):
     inputs: list[Tensor]
     calls: list[Callable[[], Any]]
     result: Any
+
+
+class _Kernel(NamedTuple):
+    call: Callable[[], Any]
+    reads: set[int]  # addresses of storages
+    creates: set[int]  # empty if it works in place
+    is_random: bool
 
 
 class Tape(Generic[Result]):
@@ -54,9 +64,10 @@ class Tape(Generic[Result]):
         recording = self._recordings.get(key)
         if recording is None:
             return self._record(key, inputs) if len(self._recordings) < MAX_RECORDINGS else self._function(*inputs)
-        th._foreach_copy_(recording.inputs, inputs)
-        for call in recording.calls:
-            call()
+        with th._C._AutoDispatchBelowAutograd():
+            th._foreach_copy_(recording.inputs, inputs)
+            for call in recording.calls:
+                call()
         return recording.result
 
     def _record(self, key: tuple, inputs: Sequence[Tensor]) -> Result:
@@ -64,7 +75,7 @@ class Tape(Generic[Result]):
         with _Recorder() as recorder:
             result = tree_map_only(Tensor, Tensor.detach, self._function(*own_inputs))
         self._is_off = recorder.values_were_read
-        self._recordings[key] = _Recording(own_inputs, recorder.calls, result)
+        self._recordings[key] = _Recording(own_inputs, recorder.calls(), result)
         return result
 
     def __getstate__(self) -> dict[str, Any]:
@@ -76,7 +87,7 @@ class _Recorder(TorchDispatchMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self.calls: list[Callable[[], Any]] = []
+        self._kernels: list[_Kernel] = []
         # A value that reaches Python, as through item(), can steer the function in ways that a tape cannot follow.
         self.values_were_read = False
 
@@ -90,12 +101,25 @@ class _Recorder(TorchDispatchMode):
             self.values_were_read = True
         # Aliases keep the shapes that the tensors have now, and carry no autograd history.
         args, kwargs, outputs = tree_map_only(Tensor, Tensor.detach, (args, kwargs or {}, result))
+        reads, is_random = _memory((args, kwargs)), th.Tag.nondeterministic_seeded in op.tags
         if op._schema.is_mutable:
             if th.Tag.inplace_view not in op.tags:
-                self.calls.append(partial(op, *args, **kwargs))
-        elif not _memory(outputs) <= _memory(args):  # A view follows its base by itself.
-            self.calls.append(_writing_into(outputs, op, args, kwargs))
+                self._kernels.append(_Kernel(partial(op._op, *args, **kwargs), reads, set(), is_random))
+        elif creates := _memory(outputs) - reads:  # A view creates nothing, and follows its base by itself.
+            self._kernels.append(_Kernel(_writing_into(outputs, op, args, kwargs), reads, creates, is_random))
         return result
+
+    def calls(self) -> list[Callable[[], Any]]:
+        """The calls to repeat: all but those, such as ``arange``, whose result is already there and never changes."""
+        touched_in_place = {address for kernel in self._kernels if not kernel.creates for address in kernel.reads}
+        constants: set[int] = set()
+        calls = []
+        for call, reads, creates, is_random in self._kernels:
+            if creates and reads <= constants and not is_random and not creates & touched_in_place:
+                constants |= creates
+            else:
+                calls.append(call)
+        return calls
 
 
 def _memory(tensors: Any) -> set[int]:
@@ -108,22 +132,28 @@ def _writing_into(outputs: Any, op: Any, args: tuple, kwargs: dict[str, Any]) ->
         targets = [outputs[index] for index in wanted]
 
         def call() -> None:
-            results = op(*args, **kwargs)
+            results = op._op(*args, **kwargs)
             th._foreach_copy_(targets, [results[index] for index in wanted])
 
         return call
+    if op._opname in _QUICKER_BY_NAME and "dtype" not in kwargs:
+        return partial(getattr(th, op._opname), *args, **kwargs, out=outputs)
     if variant := _out_variant(op):
-        return partial(variant, *args, **kwargs, **{variant._schema.arguments[-1].name: outputs})
-    return lambda: outputs.copy_(op(*args, **kwargs))
+        kwargs = {name: value for name, value in kwargs.items() if name not in _GIVEN_BY_OUT}
+        return partial(variant._op, *args, **kwargs, **{variant._schema.arguments[-1].name: outputs})
+    return lambda: outputs.copy_(op._op(*args, **kwargs))
 
 
 @cache
 def _out_variant(op: Any) -> Any:
     """The overload of ``op`` that takes the same arguments and one more to write into, if there is one."""
-    wanted = [(argument.name, argument.type) for argument in op._schema.arguments]
+
+    def signature(arguments: list) -> list:
+        return [(each.name, each.type) for each in arguments if each.name not in _GIVEN_BY_OUT]
+
     for name in op.overloadpacket.overloads():
         variant = getattr(op.overloadpacket, name)
-        arguments = variant._schema.arguments
-        if arguments and arguments[-1].is_out and [(each.name, each.type) for each in arguments[:-1]] == wanted:
+        *inputs, last = variant._schema.arguments
+        if last.is_out and signature(inputs) == signature(op._schema.arguments):
             return variant
     return None

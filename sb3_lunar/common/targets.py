@@ -17,6 +17,10 @@ def td_target(rewards: Tensor, discounts: Tensor, next_values: Tensor) -> Tensor
     return th.addcmul(rewards, discounts, next_values)
 
 
+def weighted_mean(losses: Tensor, weights: Tensor) -> Tensor:
+    return losses.view(-1).dot(weights.view(-1)) / len(weights)
+
+
 def dueling(value: Tensor, advantages: Tensor) -> Tensor:
     """Combine (batch, 1, ...) and (batch, actions, ...) so that the mean over actions is the state's value."""
     return advantages + (value - advantages.mean(dim=1, keepdim=True))

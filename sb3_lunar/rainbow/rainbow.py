@@ -3,6 +3,7 @@
 import io
 import math
 import pathlib
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.preprocessing import get_flattened_obs_dim
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
 
-from sb3_lunar.common.observations import Observations, map_observations
+from sb3_lunar.common.observations import Observations, map_observations, to_tensor
 from sb3_lunar.common.prioritized import PrioritizedReplayBuffer
 from sb3_lunar.common.replay import Augmentation, Batch, MultiStepReplayBuffer
 from sb3_lunar.common.tape import Tape
@@ -223,8 +224,8 @@ class Rainbow(DQN):
         if self.num_timesteps < learning_starts or type(self).predict is not Rainbow.predict:
             return super()._sample_action(learning_starts, action_noise, n_envs)
         # The env's own observations need none of the checks and reshaping that predict does.
-        obs = map_observations(lambda array: th.as_tensor(array, device=self.device), self._last_obs)
-        actions = self._explore(self._choose(obs).cpu().numpy().copy())
+        obs = map_observations(partial(to_tensor, device=self.device), self._last_obs)
+        actions = self._explore(np.array(self._choose(obs).tolist()))
         return actions, actions
 
     def _explore(self, actions: np.ndarray) -> np.ndarray:

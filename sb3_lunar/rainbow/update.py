@@ -10,7 +10,7 @@ from torch import Tensor
 from sb3_lunar.common.optim import descend, gradients
 from sb3_lunar.common.replay import Batch
 from sb3_lunar.common.tape import Tape
-from sb3_lunar.common.targets import action_gap, td_target
+from sb3_lunar.common.targets import action_gap, td_target, weighted_mean
 from sb3_lunar.rainbow.heads import AtomHead
 from sb3_lunar.rainbow.policies import RainbowPolicy
 from sb3_lunar.rainbow.value_range import widen_if_left
@@ -65,10 +65,10 @@ class Updater:
         parts = (samples.observations, samples.actions, targets.encoded, weights)
         seen, norms = [], []
         for batch in zip(*(_split(part, batch_size) for part in parts), strict=True):
-            grads, norm, outputs_and_losses = self._taped_gradients(*batch)
+            grads, norm, outputs, losses = self._taped_gradients(*batch)
             norms.append(norm.item())
             descend(self.policy.optimizer, self._params, grads, norms[-1], max_grad_norm)
-            seen.append(outputs_and_losses.clone())
+            seen.append(th.cat((outputs, losses), 1))
 
         priorities, means = self._taped_summary(th.cat(seen), targets.values, targets.encoded, weights)
         return Outcome(priorities, targets.values, sum(norms) / len(norms), *means.tolist())
@@ -77,7 +77,7 @@ class Updater:
     def _targets(
         self, obs: PyTorchObs, actions: Tensor, next_obs: PyTorchObs, dones: Tensor, rewards: Tensor, discounts: Tensor
     ) -> Targets:
-        discounts = discounts * (1 - dones)
+        discounts = th.addcmul(discounts, discounts, dones, value=-1)  # 0 after a terminal
         if self.advantage_learning:
             rewards = rewards - self._gap_share * action_gap(self.target(obs), actions.long())
         outputs = self.target.outputs(next_obs, noisy=True)
@@ -91,12 +91,12 @@ class Updater:
 
     def _gradients(
         self, obs: PyTorchObs, actions: Tensor, targets: Tensor, weights: Tensor
-    ) -> tuple[list[Tensor | None], Tensor, Tensor]:
-        """The gradients of the weighted mean loss, their norm, and each sample's outputs with its loss appended."""
+    ) -> tuple[list[Tensor | None], Tensor, Tensor, Tensor]:
+        """The gradients of the weighted mean loss, their norm, and each sample's outputs and loss."""
         outputs = self.online.select(self.online.outputs(obs, noisy=True), actions)  # (batch, head.size)
         losses = self.head.losses(outputs, targets)
-        grads, norm = gradients(losses, weights / len(weights), self._params)
-        return grads, norm, th.cat([outputs.detach(), losses.detach().view(-1, 1)], dim=1)
+        grads, norm = gradients(weighted_mean(losses, weights), self._params)
+        return grads, norm, outputs.detach(), losses.detach().view(-1, 1)
 
     @th.no_grad()
     def _summary(self, seen: Tensor, values: Tensor, encoded: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
