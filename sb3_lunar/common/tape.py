@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 # Each shape of input has its own recording, and each recording holds all its intermediate tensors.
 MAX_RECORDINGS = 4
 # torch's own functions parse their arguments faster than its operators do. These take the same arguments.
-_QUICKER_BY_NAME = ("add", "addcmul", "addmm", "argmax", "cat", "index_select", "mean", "mm", "mul", "mv", "sum")
+_QUICKER_BY_NAME = ("add", "addcmul", "addmm", "argmax", "cat", "index_select", "mean", "mm", "mul", "mv")
 _GIVEN_BY_OUT = ("dtype", "layout", "device", "pin_memory")
 
 

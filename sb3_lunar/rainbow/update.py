@@ -15,6 +15,10 @@ from sb3_lunar.rainbow.heads import AtomHead
 from sb3_lunar.rainbow.policies import RainbowPolicy
 from sb3_lunar.rainbow.value_range import widen_if_left
 
+# Advantage learning counts a gap up to this share of the spread between states' values. Larger gaps need no help, and
+# widening them would spend the network's precision on actions that are never taken.
+MAX_GAP = 0.2
+
 
 class Targets(NamedTuple):
     values: Tensor  # (samples, 1): the TD targets, whatever the head
@@ -79,7 +83,9 @@ class Updater:
     ) -> Targets:
         discounts = th.addcmul(discounts, discounts, dones, value=-1)  # 0 after a terminal
         if self.advantage_learning:
-            rewards = rewards - self._gap_share * action_gap(self.target(obs), actions.long())
+            q_values = self.target(obs)
+            gaps = action_gap(q_values, actions.long()).minimum(MAX_GAP * q_values.amax(1).std(correction=0))
+            rewards = rewards - self._gap_share * gaps
         outputs = self.target.outputs(next_obs, noisy=True)
         next_q_values = self.online(next_obs, noisy=True) if self.double_q else self.target.values(outputs)
         next_outputs = self.target.select(outputs, next_q_values.argmax(1, keepdim=True))
