@@ -1,10 +1,23 @@
-"""The Rainbow family for Stable-Baselines3. Names load on first use, so that importing this does not import torch."""
+"""Value-learning agents and perturbed landers for Stable-Baselines3.
+
+Importing this registers the env IDs. Other names load on first use, so it does not import torch.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sb3_lunar.envs.registration import register_all
+
 if TYPE_CHECKING:
     from sb3_lunar.common.prioritized import PrioritizedReplayBuffer as PrioritizedReplayBuffer
+    from sb3_lunar.envs.history import ObservationHistory as ObservationHistory
+    from sb3_lunar.envs.perturbations import ActionDelay as ActionDelay
+    from sb3_lunar.envs.perturbations import ActionFailure as ActionFailure
+    from sb3_lunar.envs.perturbations import SensorDropout as SensorDropout
+    from sb3_lunar.envs.perturbations import SensorNoise as SensorNoise
+    from sb3_lunar.envs.registration import register_lander as register_lander
+    from sb3_lunar.envs.state_filter import StateFilter as StateFilter
+    from sb3_lunar.envs.wind import Wind as Wind
     from sb3_lunar.rainbow.policies import DuelingDQNPolicy as DuelingDQNPolicy
     from sb3_lunar.rainbow.presets import PERDQN as PERDQN
     from sb3_lunar.rainbow.presets import DoubleDQN as DoubleDQN
@@ -22,9 +35,19 @@ _MODULE_OF = {
     "FastDQN": "rainbow.presets",
     "DuelingDQNPolicy": "rainbow.policies",
     "PrioritizedReplayBuffer": "common.prioritized",
+    "Wind": "envs.wind",
+    "SensorNoise": "envs.perturbations",
+    "SensorDropout": "envs.perturbations",
+    "ActionFailure": "envs.perturbations",
+    "ActionDelay": "envs.perturbations",
+    "ObservationHistory": "envs.history",
+    "StateFilter": "envs.state_filter",
+    "register_lander": "envs.registration",
 }
 
 __all__ = list(_MODULE_OF)
+
+register_all()
 
 
 def __getattr__(name: str) -> Any:

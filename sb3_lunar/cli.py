@@ -1,6 +1,7 @@
 """The ``sb3-lunar`` command. Heavy imports wait until a subcommand needs them."""
 
 import argparse
+import importlib
 import os
 import runpy
 import sys
@@ -32,12 +33,21 @@ def _run_zoo(command: str, arguments: list[str]) -> None:
     from sb3_lunar import zoo
 
     zoo.register()
-    if command == "train":
-        parser = argparse.ArgumentParser(prog="sb3-lunar train", add_help=False)
-        parser.add_argument("--algo")
-        algo = parser.parse_known_args(arguments)[0].algo
-        if algo in zoo.ALGORITHMS:
-            # It goes first, so that the user's own -conf wins.
-            arguments = ["-conf", zoo.hyperparams_file(algo), *arguments]
+    if command != "train":
+        _run_module(command, arguments)
+        return
+    parser = argparse.ArgumentParser(prog="sb3-lunar train", add_help=False)
+    parser.add_argument("--algo", default="ppo")
+    parser.add_argument("--env", default="")
+    parser.add_argument("--gym-packages", nargs="+", default=[])
+    given = parser.parse_known_args(arguments)[0]
+    for package in given.gym_packages:
+        importlib.import_module(package)
+    with zoo.default_conf(given.algo, given.env) as conf:
+        # It goes first, so that the user's own -conf wins.
+        _run_module(command, ["-conf", conf, *arguments] if conf else arguments)
+
+
+def _run_module(command: str, arguments: list[str]) -> None:
     sys.argv = [f"sb3-lunar {command}", *arguments]
     runpy.run_module(_ZOO_COMMANDS[command][0], run_name="__main__")

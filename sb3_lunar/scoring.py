@@ -30,7 +30,8 @@ def play(model: Any, make_env: Callable[[], gym.Env], seeds: Sequence[int]) -> E
     waiting = iter(range(len(envs), len(seeds)))
     running = [(episode, env, env.reset(seed=seeds[episode])[0]) for episode, env in enumerate(envs)]
     while running:
-        batch = concatenate(space, [obs for _, _, obs in running], create_empty_array(space, len(running)))
+        empty: Any = create_empty_array(space, len(running))
+        batch = concatenate(space, [obs for _, _, obs in running], empty)
         actions, _ = model.predict(batch, deterministic=True)
         stepping, running = running, []
         for (episode, env, _), action in zip(stepping, actions, strict=True):

@@ -1,12 +1,18 @@
 """Registration with RL Zoo."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import optuna
+import yaml
 from rl_zoo3 import ALGOS
 from rl_zoo3.hyperparams_opt import HYPERPARAMS_CONVERTER, HYPERPARAMS_SAMPLER
 
+from sb3_lunar.envs.registration import is_our_lander
 from sb3_lunar.rainbow.presets import PERDQN, DoubleDQN, DuelingDQN, FastDQN, VanillaDQN
 from sb3_lunar.rainbow.rainbow import Rainbow
 
@@ -28,9 +34,23 @@ def register() -> None:
             HYPERPARAMS_CONVERTER.setdefault(name, _convert_dqn)
 
 
-def hyperparams_file(algo: str) -> str:
-    """The packaged YAML file of one of our names, for the zoo's ``-conf``."""
-    return str(files("sb3_lunar.hyperparams") / f"{algo}.yml")
+@contextmanager
+def default_conf(algo: str, env_id: str) -> Iterator[str | None]:
+    """The file for the zoo's ``-conf``, or None where the zoo's own default is right.
+
+    On a lander of ours that the algorithm's file does not list, it gets its settings for the stock lander.
+    """
+    is_ours = algo in ALGORITHMS
+    file = (files("sb3_lunar.hyperparams") if is_ours else files("rl_zoo3") / "hyperparams") / f"{algo}.yml"
+    entries = yaml.safe_load(file.read_text()) if is_our_lander(env_id) and file.is_file() else {}
+    stock = entries.get("LunarLander-v3") or entries.get("LunarLanderContinuous-v3")
+    if env_id in entries or stock is None:
+        yield str(file) if is_ours else None
+        return
+    with TemporaryDirectory() as folder:
+        path = Path(folder, file.name)
+        path.write_text(yaml.safe_dump({env_id: stock}))
+        yield str(path)
 
 
 def _sample_dqn(trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: dict) -> dict[str, Any]:

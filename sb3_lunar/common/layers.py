@@ -70,6 +70,22 @@ class NoisyLinear(Linear):
         return linear(inputs, weight, bias)
 
 
+class Scale(nn.Module):
+    """Multiplies features by fixed factors, which repeat if the features are several stacked observations."""
+
+    factors: Tensor
+
+    def __init__(self, factors: Sequence[float] | float, n_features: int) -> None:
+        super().__init__()
+        once = th.tensor(factors, dtype=th.float32).view(-1)
+        if not (len(once) and n_features % len(once) == 0 and once.isfinite().all()):
+            raise ValueError(f"input_scale must be finite numbers that fit the {n_features} features, not {factors}")
+        self.register_buffer("factors", once.repeat(n_features // len(once)), persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features * self.factors
+
+
 class Mlp(nn.Sequential):
     """Hidden layers, then an output layer if ``output_dim`` is given. Its state dict is that of SB3's MLPs."""
 

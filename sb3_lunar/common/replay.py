@@ -57,7 +57,7 @@ class MultiStepReplayBuffer(ReplayBuffer):
                 "prioritized replay need. It works with replay_buffer_class=ReplayBuffer, n_steps=1 and "
                 "prioritized=False."
             )
-        self._storage: Any = DictReplayBuffer if isinstance(observation_space, spaces.Dict) else ReplayBuffer
+        self._storage = _sb3_storage(observation_space)
         self._storage.__init__(
             self, buffer_size, observation_space, action_space, device, n_envs, False, handle_timeout_termination
         )
@@ -71,7 +71,7 @@ class MultiStepReplayBuffer(ReplayBuffer):
     def n_transitions(self) -> int:
         return self.size() * self.n_envs
 
-    def add(  # type: ignore[override]
+    def add(
         self,
         obs: Observations,
         next_obs: Observations,
@@ -139,6 +139,11 @@ class MultiStepReplayBuffer(ReplayBuffer):
 
     def _tensor(self, array: np.ndarray) -> th.Tensor:
         return to_tensor(array, self.device)
+
+
+def _sb3_storage(observation_space: spaces.Space) -> Any:
+    """SB3 has one class for each kind of space. Borrowing the right one's methods lets ours serve both."""
+    return DictReplayBuffer if isinstance(observation_space, spaces.Dict) else ReplayBuffer
 
 
 def _take(stored: np.ndarray, indices: np.ndarray) -> np.ndarray:

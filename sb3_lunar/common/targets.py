@@ -17,6 +17,11 @@ def td_target(rewards: Tensor, discounts: Tensor, next_values: Tensor) -> Tensor
     return th.addcmul(rewards, discounts, next_values)
 
 
+def warmed_gamma(gamma: float, warmth: float) -> float:
+    """γ whose horizon, 1 / (1 - γ), grows geometrically from a third of its length, at warmth 0, to all of it, at 1."""
+    return gamma if warmth >= 1 else max(1 - (1 - gamma) * 3 ** (1 - warmth), 0.0)
+
+
 def weighted_mean(losses: Tensor, weights: Tensor) -> Tensor:
     return losses.view(-1).dot(weights.view(-1)) / len(weights)
 

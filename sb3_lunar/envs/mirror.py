@@ -2,9 +2,9 @@
 
 import numpy as np
 
-# x, y, vx, vy, angle, angular velocity, left leg, right leg
-_SIGNS = np.array([-1, 1, -1, 1, -1, -1, 1, 1], dtype=np.float32)
-_LEGS_SWAPPED = np.array([0, 1, 2, 3, 4, 5, 7, 6])
+# x, y, vx, vy, angle, angular velocity, left leg, right leg; then, in a history, the one-hot action
+_SIGNS = np.array([-1, 1, -1, 1, -1, -1, 1, 1, 1, 1, 1, 1], dtype=np.float32)
+_SWAPPED = np.array([0, 1, 2, 3, 4, 5, 7, 6, 8, 11, 10, 9])
 # off, left engine, main engine, right engine
 _ENGINES_SWAPPED = np.array([0, 3, 2, 1])
 
@@ -15,6 +15,9 @@ def mirror(obs: np.ndarray, actions: np.ndarray, next_obs: np.ndarray) -> tuple[
 
 
 def _reflect(obs: np.ndarray) -> np.ndarray:
-    if obs.shape[-1] != len(_SIGNS):
-        raise ValueError(f"The lander's mirror needs its 8 observed numbers, but observations are {obs.shape[1:]}")
-    return obs[..., _LEGS_SWAPPED] * _SIGNS
+    width = obs.shape[-1]
+    if width not in (8, 12):
+        raise ValueError(
+            f"The mirror needs the lander's 8 numbers or an ObservationHistory of them, not shape {obs.shape[1:]}"
+        )
+    return obs[..., _SWAPPED[:width]] * _SIGNS[:width]

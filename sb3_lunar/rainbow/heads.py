@@ -1,6 +1,7 @@
 """Value heads: what a network's outputs for one action mean, and how they are trained."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import torch as th
 from sb3_contrib.common.utils import quantile_huber_loss
@@ -137,7 +138,7 @@ class HistogramHead(AtomHead):
 
 
 def make_head(name: str, n_atoms: int, v_min: float | None, v_max: float | None, n_quantiles: int) -> Head:
-    makers = {
+    makers: dict[str, Callable[[], Head]] = {
         "scalar": ScalarHead,
         "categorical": lambda: CategoricalHead(n_atoms, v_min, v_max),
         "histogram": lambda: HistogramHead(n_atoms, v_min, v_max),

@@ -4,6 +4,7 @@ import warnings
 from typing import TYPE_CHECKING
 
 from sb3_lunar.common.prioritized import PrioritizedReplayBuffer
+from sb3_lunar.common.replay import MultiStepReplayBuffer
 from sb3_lunar.rainbow.heads import AtomHead
 from sb3_lunar.rainbow.update import Outcome
 
@@ -22,6 +23,8 @@ def record_update(model: "Rainbow", outcome: Outcome) -> None:
         record("replay/beta", buffer.beta)
         record("replay/max_priority", buffer.max_priority)
         record("replay/mean_priority", buffer.mean_updated_priority)
+    if model.warmup_updates and isinstance(buffer, MultiStepReplayBuffer):
+        record("train/gamma", buffer.gamma)
     if model.policy.noisy:
         record("train/noise_scale", outcome.noise_scale)
     head = model.policy.q_net.head
@@ -44,7 +47,7 @@ def _record_range(model: "Rainbow", head: AtomHead, outcome: Outcome) -> None:
         model._range_was_left = True
         message = (
             f"A target of {outside[0]:.4g} is outside the value range (v_min={low:.4g}, v_max={high:.4g}) and was "
-            "clipped. Widen the range, or leave it out to have it fitted. train/out_of_range shows how often it happens."
+            "clipped. Widen the range, or leave it out to have it fitted. train/out_of_range counts these."
         )
         model.logger.warn(message)
         warnings.warn(message, stacklevel=1)

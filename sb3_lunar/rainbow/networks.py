@@ -12,7 +12,7 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from torch import Tensor, nn
 
 from sb3_lunar.common import targets
-from sb3_lunar.common.layers import Linear, Mlp, NoisyLinear
+from sb3_lunar.common.layers import Linear, Mlp, NoisyLinear, Scale
 from sb3_lunar.rainbow.heads import Head
 
 
@@ -47,6 +47,7 @@ class ValueNetwork(BasePolicy):
         stream_arch: Sequence[int],
         noise_scale: float | None,
         layer_norm: bool,
+        input_scale: Sequence[float] | float | None,
     ) -> None:
         super().__init__(
             observation_space, action_space, features_extractor=features_extractor, normalize_images=normalize_images
@@ -63,7 +64,9 @@ class ValueNetwork(BasePolicy):
             "stream_arch": stream_arch,
             "noise_scale": noise_scale,
             "layer_norm": layer_norm,
+            "input_scale": input_scale,
         }
+        self.scale = nn.Identity() if input_scale is None else Scale(input_scale, features_dim)
         make_linear: Any = Linear if noise_scale is None else partial(NoisyLinear, noise_scale=noise_scale)
         mlp = partial(Mlp, activation_fn=activation_fn, layer_norm=layer_norm, make_linear=make_linear)
         n_outputs = self.n_actions * head.size
@@ -77,7 +80,7 @@ class ValueNetwork(BasePolicy):
 
     def outputs(self, obs: PyTorchObs, noisy: bool = False) -> Tensor:
         """The head's outputs for each action in turn, shaped (batch, actions * head.size)."""
-        return self.q_net(self.extract_features(obs, self.features_extractor), noisy)
+        return self.q_net(self.scale(self.extract_features(obs, self.features_extractor)), noisy)
 
     def values(self, outputs: Tensor) -> Tensor:
         """The action values that ``outputs`` stand for, shaped (batch, actions)."""

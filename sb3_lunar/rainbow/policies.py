@@ -33,6 +33,7 @@ class RainbowPolicy(DQNPolicy):
     :param noise_scale: The initial noise, σ₀ in the paper.
     :param stream_arch: Hidden layers after ``net_arch``, of which each dueling stream has its own.
     :param layer_norm: Normalise each hidden layer before its activation.
+    :param input_scale: Multiplies the features: one number, or one per entry of the observation's last axis.
     """
 
     q_net: ValueNetwork  # type: ignore[assignment]
@@ -55,6 +56,7 @@ class RainbowPolicy(DQNPolicy):
         noise_scale: float = 0.5,
         stream_arch: Sequence[int] = (),
         layer_norm: bool = False,
+        input_scale: Sequence[float] | float | None = None,
         optimizer_class: type[th.optim.Optimizer] = LeanAdam,
         **kwargs: Any,
     ) -> None:
@@ -63,13 +65,19 @@ class RainbowPolicy(DQNPolicy):
         for width in (*(kwargs.get("net_arch") or ()), *stream_arch):
             check_integer("Each width in net_arch and stream_arch", width, 1)
         self.noisy = noisy
-        self._head_args: dict[str, Any] = {"n_atoms": n_atoms, "v_min": v_min, "v_max": v_max, "n_quantiles": n_quantiles}
+        self._head_args: dict[str, Any] = {
+            "n_atoms": n_atoms,
+            "v_min": v_min,
+            "v_max": v_max,
+            "n_quantiles": n_quantiles,
+        }
         self._head_name = head
         self._layer_args: dict[str, Any] = {
             "dueling": dueling,
             "stream_arch": stream_arch,
             "noise_scale": noise_scale if noisy else None,
             "layer_norm": layer_norm,
+            "input_scale": input_scale,
         }
         kwargs.setdefault("features_extractor_class", self.default_extractor)
         super().__init__(observation_space, action_space, lr_schedule, optimizer_class=optimizer_class, **kwargs)

@@ -42,7 +42,7 @@ class PERDQN(Rainbow):
 
 
 class FastDQN(Rainbow):
-    """The mix that learns soonest and best."""
+    """The mix that learns soonest and best: long returns, a coarse histogram head and advantage learning."""
 
-    __init__ = _init_with(double_q=True, n_steps=5)
-    policy_defaults: ClassVar = {"dueling": True, "noisy": False, "head": "histogram", "layer_norm": True}
+    __init__ = _init_with(n_steps=10, advantage_learning=0.5)
+    policy_defaults: ClassVar = {**_PLAIN_NETWORK, "head": "histogram", "n_atoms": 16, "layer_norm": True}

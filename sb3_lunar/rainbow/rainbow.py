@@ -20,6 +20,7 @@ from sb3_lunar.common.observations import Observations, map_observations, to_ten
 from sb3_lunar.common.prioritized import PrioritizedReplayBuffer
 from sb3_lunar.common.replay import Augmentation, Batch, MultiStepReplayBuffer
 from sb3_lunar.common.tape import Tape
+from sb3_lunar.common.targets import warmed_gamma
 from sb3_lunar.rainbow.metrics import record_update
 from sb3_lunar.rainbow.policies import CnnPolicy, MultiInputPolicy, RainbowPolicy
 from sb3_lunar.rainbow.settings import check_loaded_buffer, check_settings, resolve_augment
@@ -45,7 +46,9 @@ class Rainbow(DQN):
     :param priority_alpha: How much priorities count, from 0 to 1.
     :param priority_beta: The strength of the importance weights at the start; it rises linearly to 1. Or a schedule.
     :param advantage_learning: The share of each action's gap to the best one that is taken off its target
-        (Bellemare et al., 2016), from 0 to below 1. Or a schedule. It lowers the values of non-greedy actions.
+        (Bellemare et al., 2016), from 0 to below 1. It lowers the values of non-greedy actions.
+    :param warmup_updates: The number of gradient steps over which the horizon, 1 / (1 - γ), grows from a third of its
+        length, and ``advantage_learning`` from 0.
     :param augment: A function, or its dotted name, that maps a batch of ``(observations, actions,
         next_observations)`` to transitions with the same rewards. It is applied to half of each batch.
     :param taped: Where it is safe, repeat recorded kernels in place of running Python. Results are the same.
@@ -76,7 +79,8 @@ class Rainbow(DQN):
         priority_mode: str = "proportional",
         priority_alpha: float = 0.5,
         priority_beta: float | Schedule = 0.4,
-        advantage_learning: float | Schedule = 0.0,
+        advantage_learning: float = 0.0,
+        warmup_updates: int = 0,
         augment: Augmentation | str | None = None,
         taped: bool = True,
         target_update_interval: int = 100,
@@ -90,7 +94,9 @@ class Rainbow(DQN):
         self.priority_alpha = priority_alpha
         self.priority_beta = priority_beta
         self.advantage_learning = advantage_learning
+        self.warmup_updates = warmup_updates
         self.augment = augment
+        self._augment = resolve_augment(augment)
         self.taped = taped
         # What VecNormalize divided the rewards by. It is saved, because a loaded model may have no env.
         self.reward_scale = 1.0
@@ -112,7 +118,6 @@ class Rainbow(DQN):
         default_buffer = PrioritizedReplayBuffer if self.prioritized else MultiStepReplayBuffer
         buffer_class = self.replay_buffer_class or default_buffer
         check_settings(self, buffer_class)
-        self._augment = resolve_augment(self.augment)
 
         # SB3 builds the buffer from these three, but drops n_steps for a buffer that is not its own.
         given = self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps
@@ -121,8 +126,8 @@ class Rainbow(DQN):
         super()._setup_model()
         self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = given
 
-        self._online_params = list(self.q_net.parameters())
-        self._target_params = list(self.q_net_target.parameters())
+        self._online_params: list[th.Tensor] = list(self.q_net.parameters())
+        self._target_params: list[th.Tensor] = list(self.q_net_target.parameters())
         self._samples_per_draw = min(
             MAX_SAMPLES_PER_DRAW, MAX_NUMBERS_PER_DRAW // int(get_flattened_obs_dim(self.observation_space))
         )
@@ -153,6 +158,7 @@ class Rainbow(DQN):
         reset_num_timesteps: bool = True,
         progress_bar: bool = False,
     ) -> Self:
+        self._augment = resolve_augment(self.augment)
         self._make_tapes()  # The user may have changed the networks or added hooks.
         buffer = self.replay_buffer
         if isinstance(buffer, MultiStepReplayBuffer) and (reset_num_timesteps or self._last_obs is None):
@@ -184,13 +190,17 @@ class Rainbow(DQN):
             self.reward_scale = math.sqrt(normalizer.ret_rms.var + normalizer.epsilon)
         if isinstance(buffer, PrioritizedReplayBuffer):
             buffer.anneal(remaining)
-        gap_share = self.advantage_learning(remaining) if callable(self.advantage_learning) else self.advantage_learning
+        warmth = min(self._n_updates / self.warmup_updates, 1.0) if self.warmup_updates else 1.0
+        gap_share = warmth * self.advantage_learning
+        if self.warmup_updates and isinstance(buffer, MultiStepReplayBuffer):
+            buffer.gamma = warmed_gamma(self.gamma, warmth)
 
         steps_per_draw = min(max(self._samples_per_draw // batch_size, 1), MAX_STEPS_PER_DRAW)
         for done in range(0, gradient_steps, steps_per_draw):
             samples = self._sample(batch_size * min(steps_per_draw, gradient_steps - done))
             outcome = self._updater.update(samples, batch_size, gap_share, self.max_grad_norm)
             if isinstance(buffer, PrioritizedReplayBuffer):
+                assert samples.indices is not None
                 buffer.update_priorities(samples.indices, outcome.priorities.cpu().numpy())
 
         self._n_updates += gradient_steps

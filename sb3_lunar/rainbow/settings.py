@@ -41,14 +41,17 @@ def check_settings(model: "Rainbow", buffer_class: type[ReplayBuffer]) -> None:
         raise ValueError("exploration_fraction must be above 0. For a constant ε, set the initial and final one alike.")
     if model.max_grad_norm != math.inf:
         check_number("max_grad_norm", model.max_grad_norm, 1e-6)
-    for name, highest in (("learning_rate", math.inf), ("advantage_learning", 0.99)):
-        setting = getattr(model, name)
-        check_number(name, setting(1.0) if callable(setting) else setting, 0, highest)
+    check_number("learning_rate", model.learning_rate(1.0) if callable(model.learning_rate) else model.learning_rate, 0)
+    check_number("advantage_learning", model.advantage_learning, 0, 0.99)
+    check_number("warmup_updates", model.warmup_updates, 0)
 
     if model.prioritized and not issubclass(buffer_class, PrioritizedReplayBuffer):
         raise ValueError(f"replay_buffer_class={buffer_class.__name__} has no priorities: set prioritized=False")
-    if not issubclass(buffer_class, MultiStepReplayBuffer) and (model.n_steps > 1 or model.augment is not None):
-        raise ValueError(f"replay_buffer_class={buffer_class.__name__} needs n_steps=1 and augment=None")
+    needs_our_buffer = model.n_steps > 1 or model.augment is not None or model.warmup_updates
+    if needs_our_buffer and not issubclass(buffer_class, MultiStepReplayBuffer):
+        raise ValueError(
+            f"replay_buffer_class={buffer_class.__name__} needs n_steps=1, augment=None and warmup_updates=0"
+        )
 
 
 def resolve_augment(augment: Augmentation | str | None) -> Augmentation | None:

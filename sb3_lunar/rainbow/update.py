@@ -17,7 +17,7 @@ from sb3_lunar.rainbow.value_range import widen_if_left
 
 # Advantage learning counts a gap up to this share of the spread between states' values. Larger gaps need no help, and
 # widening them would spend the network's precision on actions that are never taken.
-MAX_GAP = 0.2
+MAX_GAP = 0.04
 
 
 class Targets(NamedTuple):

@@ -16,14 +16,19 @@ def step(network, optimizer, times):
 
 @pytest.mark.parametrize(
     "kwargs",
-    [{}, {"eps": 1e-3, "betas": (0.5, 0.9)}, {"weight_decay": 0.1, "amsgrad": True}]
-    + [{"weight_decay": 0.1, "decoupled_weight_decay": True}],
+    [
+        {},
+        {"eps": 1e-3, "betas": (0.5, 0.9)},
+        {"weight_decay": 0.1, "amsgrad": True},
+        {"weight_decay": 0.1, "decoupled_weight_decay": True},
+    ],
 )
 def test_lean_adam_is_adam_through_freezing_and_swapped_state(kwargs):
     th.manual_seed(0)
     networks = [nn.Linear(3, 2)]
     networks.append(copy.deepcopy(networks[0]))
-    optimizers = [cls(net.parameters(), lr=0.1, **kwargs) for cls, net in zip((LeanAdam, th.optim.Adam), networks)]
+    ours, torchs = (network.parameters() for network in networks)
+    optimizers = [LeanAdam(ours, lr=0.1, **kwargs), th.optim.Adam(torchs, lr=0.1, **kwargs)]
     for frozen in (False, True, False):
         for network, optimizer in zip(networks, optimizers, strict=True):
             network.bias.requires_grad_(not frozen)

@@ -101,6 +101,8 @@ def test_an_algorithm_that_updates_no_priorities_is_stopped(cls):
 
 def test_it_is_stopped_on_a_buffer_that_another_algorithm_filled_too():
     model = DQN("MlpPolicy", Chain(), learning_starts=0, buffer_size=99)
-    model.replay_buffer = pickle.loads(pickle.dumps(PERDQN("MlpPolicy", Chain(), buffer_size=99).learn(120).replay_buffer))
+    model.replay_buffer = pickle.loads(
+        pickle.dumps(PERDQN("MlpPolicy", Chain(), buffer_size=99).learn(120).replay_buffer)
+    )
     with pytest.raises(RuntimeError, match="never updated"):
         model.learn(8)

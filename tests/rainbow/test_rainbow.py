@@ -240,5 +240,5 @@ def test_an_impossible_setting_is_refused_by_name(settings, named):
 
 
 def test_continuous_actions_are_refused():
-    with pytest.raises(AssertionError, match="only supports.*Discrete"):
+    with pytest.raises(AssertionError, match=r"only supports.*Discrete"):
         Rainbow("MlpPolicy", gym.make("Pendulum-v1"))

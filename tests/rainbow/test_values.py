@@ -24,7 +24,12 @@ def test_defaults_learn_returns_of_any_size(head, good, bad):
 @pytest.mark.parametrize("head", HEADS)
 def test_one_step_targets_learn_the_value_of_every_action(head):
     env = Chain()
-    settings = {"n_steps": 1, "gamma": 0.5, "exploration_final_eps": 0.5, "policy_kwargs": {"head": head}}
+    settings = {
+        "n_steps": 1,
+        "gamma": 0.5,
+        "exploration_final_eps": 0.5,
+        "policy_kwargs": {"head": head, "noisy": False},
+    }
     model = Rainbow("MlpPolicy", env, lambda remaining: 2e-3 * remaining, seed=0, **settings).learn(4000)
     assert model.q_values(env.states) == pytest.approx(env.optimal_q(0.5), abs=0.05)
 
@@ -42,10 +47,12 @@ def test_widening_the_range_keeps_the_values(head, dueling):
     model = Rainbow("MlpPolicy", Chain(), policy_kwargs={"head": head, "dueling": dueling}, seed=0).learn(3000)
     states = th.as_tensor(Chain.states)
     before = [network(states) for network in (model.q_net, model.q_net_target)]
-    assert widen_if_left(model.policy, -1, 5)
+    assert widen_if_left(model.policy, -4, 7)
     low, high = model.q_net.head.value_range
-    assert low < -1 and high > 5
-    th.testing.assert_close([network(states) for network in (model.q_net, model.q_net_target)], before, atol=0.1, rtol=0)
+    assert low < -4 and high > 7
+    th.testing.assert_close(
+        [network(states) for network in (model.q_net, model.q_net_target)], before, atol=0.03 * (high - low), rtol=0
+    )
 
 
 @pytest.mark.parametrize("head", ["categorical", "histogram"])

@@ -1,0 +1,48 @@
+"""Score the latest fast_dqn lander in a zoo log folder, and save a GIF of a landing."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+from PIL import Image
+from rl_zoo3 import get_latest_run_id
+
+from sb3_lunar import FastDQN
+from sb3_lunar.scoring import episode_seeds, play
+
+ENV_ID = "LunarLander-v3"
+
+
+def film(model: FastDQN, seed: int) -> list[Image.Image]:
+    env = gym.make(ENV_ID, render_mode="rgb_array")
+    obs, _ = env.reset(seed=seed)
+    frames, done = [], False
+    while not done:
+        obs, _, terminated, truncated, _ = env.step(model.predict(obs, deterministic=True)[0])
+        frames.append(Image.fromarray(env.render()))
+        done = terminated or truncated
+    return frames
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--gif", type=Path, default=Path("landing.gif"))
+    args = parser.parse_args()
+    runs = args.folder / "fast_dqn"
+    model = FastDQN.load(runs / f"{ENV_ID}_{get_latest_run_id(str(runs), ENV_ID)}" / f"{ENV_ID}.zip")
+
+    seeds = episode_seeds(100)
+    returns = play(model, partial(gym.make, ENV_ID), seeds).returns
+    print(f"Score over {len(seeds)} episodes: {returns.mean():.1f} (sd {returns.std():.1f}); 200 counts as solved")
+
+    median = np.argsort(returns)[len(seeds) // 2]
+    first, *rest = film(model, seeds[median])[::2]
+    first.save(args.gif, save_all=True, append_images=rest, duration=40, loop=0)
+    print(f"The median episode, which scored {returns[median]:.0f}, is in {args.gif}")
+
+
+if __name__ == "__main__":
+    main()

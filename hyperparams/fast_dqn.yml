@@ -1,0 +1,40 @@
+# Our recommendation. docs/rainbow.md gives the reason for each choice.
+
+default: &default
+  policy: MlpPolicy
+  n_timesteps: 200000
+  n_envs: 16
+  learning_rate: lin_3e-3
+  buffer_size: 50000
+  learning_starts: 1000
+  batch_size: 256
+  train_freq: 1
+  gradient_steps: 2
+  gamma: 0.997
+  target_update_interval: 16
+  tau: 0.1
+  exploration_fraction: 0.025
+  exploration_final_eps: 0.02
+  advantage_learning: 0.9
+  warmup_updates: 10000
+
+# The mirror and the input scale are aids made for the lander.
+LunarLander-v3: &lander
+  <<: *default
+  augment: sb3_lunar.envs.mirror.mirror
+  policy_kwargs: {input_scale: [2, 1.5, 2, 2, 3, 3, 1, 1]}
+
+LunarLanderWindLight-v0: *lander
+LunarLanderWindStrong-v0: *lander
+LunarLanderWindStorm-v0: *lander
+LunarLanderWindGusts-v0: *lander
+LunarLanderEngineFailure-v0: *lander
+LunarLanderPerturbed-v0: *lander
+
+# The state filter is an aid made for the lander.
+LunarLanderNoiseLow-v0: &filtered
+  <<: *lander
+  env_wrapper: sb3_lunar.StateFilter
+LunarLanderNoiseHigh-v0: *filtered
+LunarLanderHarsh-v0: *filtered
+LunarLanderRandomized-v0: *filtered
