@@ -42,7 +42,9 @@ def train(algo: str, env_id: str, seed: int, folder: Path, args: argparse.Namesp
             steps = yaml.safe_load(file.read_text())[env_id]["n_timesteps"]
         command += ["--save-freq", int(steps) // CHECKPOINTS]
     started, stopped = time.time(), False
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    # A shell's background jobs ignore Ctrl-C, and so would the run.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, preexec_fn=heed_ctrl_c)
     try:
         process.wait(args.max_seconds)
     except subprocess.TimeoutExpired:

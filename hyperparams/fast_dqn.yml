@@ -4,7 +4,7 @@ default: &default
   policy: MlpPolicy
   n_timesteps: 200000
   n_envs: 16
-  learning_rate: lin_3e-3
+  learning_rate: lin_4e-3
   buffer_size: 50000
   learning_starts: 1000
   batch_size: 256
@@ -12,10 +12,11 @@ default: &default
   gradient_steps: 2
   gamma: 0.997
   target_update_interval: 16
-  tau: 0.1
-  exploration_fraction: 0.025
+  tau: 0.15
+  exploration_fraction: 0.015
   exploration_final_eps: 0.02
   advantage_learning: 0.9
+  hold_margin: 3
   warmup_updates: 10000
 
 # The mirror and the input scale are aids made for the lander.
@@ -26,10 +27,15 @@ LunarLander-v3: &lander
 
 LunarLanderWindLight-v0: *lander
 LunarLanderWindStrong-v0: *lander
-LunarLanderWindStorm-v0: *lander
-LunarLanderWindGusts-v0: *lander
 LunarLanderEngineFailure-v0: *lander
 LunarLanderPerturbed-v0: *lander
+
+# Rough air makes returns noisy, so these take longer.
+LunarLanderWindStorm-v0: &rough
+  <<: *lander
+  n_timesteps: 350000
+  buffer_size: 150000
+LunarLanderWindGusts-v0: *rough
 
 # The state filter is an aid made for the lander.
 LunarLanderNoiseLow-v0: &filtered
@@ -37,4 +43,9 @@ LunarLanderNoiseLow-v0: &filtered
   env_wrapper: sb3_lunar.StateFilter
 LunarLanderNoiseHigh-v0: *filtered
 LunarLanderHarsh-v0: *filtered
-LunarLanderRandomized-v0: *filtered
+LunarLanderRandomized-v0:
+  <<: *filtered
+  n_timesteps: 1000000
+  learning_rate: lin_2e-3
+  buffer_size: 300000
+  exploration_fraction: 0.003

@@ -10,6 +10,7 @@ from sb3_lunar.envs.registration import register_all
 
 if TYPE_CHECKING:
     from sb3_lunar.common.prioritized import PrioritizedReplayBuffer as PrioritizedReplayBuffer
+    from sb3_lunar.envs.discretize import Discretize as Discretize
     from sb3_lunar.envs.history import ObservationHistory as ObservationHistory
     from sb3_lunar.envs.perturbations import ActionDelay as ActionDelay
     from sb3_lunar.envs.perturbations import ActionFailure as ActionFailure
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
     from sb3_lunar.envs.registration import register_lander as register_lander
     from sb3_lunar.envs.state_filter import StateFilter as StateFilter
     from sb3_lunar.envs.wind import Wind as Wind
+    from sb3_lunar.prediction.episodes import Episode as Episode
+    from sb3_lunar.prediction.episodes import record_episodes as record_episodes
+    from sb3_lunar.prediction.evaluation import estimate_values as estimate_values
+    from sb3_lunar.prediction.overestimation import OverestimationCallback as OverestimationCallback
+    from sb3_lunar.prediction.overestimation import measure_overestimation as measure_overestimation
     from sb3_lunar.rainbow.policies import DuelingDQNPolicy as DuelingDQNPolicy
     from sb3_lunar.rainbow.presets import PERDQN as PERDQN
     from sb3_lunar.rainbow.presets import DoubleDQN as DoubleDQN
@@ -25,6 +31,10 @@ if TYPE_CHECKING:
     from sb3_lunar.rainbow.presets import FastDQN as FastDQN
     from sb3_lunar.rainbow.presets import VanillaDQN as VanillaDQN
     from sb3_lunar.rainbow.rainbow import Rainbow as Rainbow
+    from sb3_lunar.reinforce.reinforce import REINFORCE as REINFORCE
+    from sb3_lunar.sarsa.sarsa import SARSA as SARSA
+    from sb3_lunar.sarsa.sarsa import ExpectedSARSA as ExpectedSARSA
+    from sb3_lunar.sarsa.sarsa import QLearning as QLearning
 
 _MODULE_OF = {
     "Rainbow": "rainbow.rainbow",
@@ -43,6 +53,16 @@ _MODULE_OF = {
     "ObservationHistory": "envs.history",
     "StateFilter": "envs.state_filter",
     "register_lander": "envs.registration",
+    "SARSA": "sarsa.sarsa",
+    "ExpectedSARSA": "sarsa.sarsa",
+    "QLearning": "sarsa.sarsa",
+    "REINFORCE": "reinforce.reinforce",
+    "estimate_values": "prediction.evaluation",
+    "Episode": "prediction.episodes",
+    "record_episodes": "prediction.episodes",
+    "measure_overestimation": "prediction.overestimation",
+    "OverestimationCallback": "prediction.overestimation",
+    "Discretize": "envs.discretize",
 }
 
 __all__ = list(_MODULE_OF)

@@ -20,6 +20,11 @@ def check_integer(name: str, value: Any, low: float, high: float = math.inf) -> 
         raise ValueError(f"{name} must be an integer{_bounds(low, high)}, not {value!r}")
 
 
+def check_schedule(name: str, value: Any, low: float, high: float = math.inf) -> None:
+    """Require such a number, or a schedule that starts at one."""
+    check_number(name, value(1.0) if callable(value) else value, low, high)
+
+
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if value not in list(choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

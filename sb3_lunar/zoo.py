@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,14 +16,19 @@ from rl_zoo3.hyperparams_opt import HYPERPARAMS_CONVERTER, HYPERPARAMS_SAMPLER
 from sb3_lunar.envs.registration import is_our_lander
 from sb3_lunar.rainbow.presets import PERDQN, DoubleDQN, DuelingDQN, FastDQN, VanillaDQN
 from sb3_lunar.rainbow.rainbow import Rainbow
+from sb3_lunar.reinforce.reinforce import REINFORCE
+from sb3_lunar.sarsa.sarsa import SARSA, ExpectedSARSA
 
-ALGORITHMS = {
+ALGORITHMS: dict[str, Any] = {
     "vanilla_dqn": VanillaDQN,
     "double_dqn": DoubleDQN,
     "dueling_dqn": DuelingDQN,
     "per_dqn": PERDQN,
     "rainbow": Rainbow,
     "fast_dqn": FastDQN,
+    "sarsa": SARSA,
+    "expected_sarsa": ExpectedSARSA,
+    "reinforce": REINFORCE,
 }
 
 
@@ -30,8 +36,8 @@ def register() -> None:
     """Add our algorithm names to the zoo's tables. An entry that is already there stays."""
     for name, algorithm in ALGORITHMS.items():
         if ALGOS.setdefault(name, algorithm) is algorithm:
-            HYPERPARAMS_SAMPLER.setdefault(name, _sample_dqn)
-            HYPERPARAMS_CONVERTER.setdefault(name, _convert_dqn)
+            HYPERPARAMS_SAMPLER.setdefault(name, partial(_sample, algorithm))
+            HYPERPARAMS_CONVERTER.setdefault(name, _convert)
 
 
 @contextmanager
@@ -53,20 +59,27 @@ def default_conf(algo: str, env_id: str) -> Iterator[str | None]:
         yield str(path)
 
 
-def _sample_dqn(trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: dict) -> dict[str, Any]:
-    """Unlike the zoo's DQN sampler, this leaves the switches and ``policy_kwargs`` as the file sets them."""
+def _sample(algorithm: type, trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: dict) -> dict[str, Any]:
+    """Unlike the zoo's samplers, this leaves the switches and ``policy_kwargs`` as the file sets them."""
     trial.suggest_float("one_minus_gamma", 0.001, 0.03, log=True)
-    trial.suggest_float("learning_rate", 1e-4, 5e-3, log=True)
-    trial.suggest_int("batch_size_pow", 5, 8)
-    trial.suggest_int("target_update_interval", 16, 4096, log=True)
-    trial.suggest_float("tau", 0.02, 1.0, log=True)
+    # A SARSA table's step size is far above a network's.
+    trial.suggest_float("learning_rate", 1e-4, 0.5 if issubclass(algorithm, SARSA) else 1e-2, log=True)
+    if algorithm is REINFORCE:
+        trial.suggest_int("n_episodes", 1, 32, log=True)
+        trial.suggest_float("ent_coef", 1e-4, 0.1, log=True)
+        return _convert(trial.params)
     trial.suggest_float("exploration_fraction", 0.01, 0.5, log=True)
     trial.suggest_float("exploration_final_eps", 0.0, 0.1)
-    return _convert_dqn(trial.params)
+    if issubclass(algorithm, SARSA):
+        trial.suggest_int("n_steps", 1, 16, log=True)
+    else:
+        trial.suggest_int("batch_size", 32, 256, step=32)
+        trial.suggest_int("target_update_interval", 16, 4096, log=True)
+        trial.suggest_float("tau", 0.02, 1.0, log=True)
+    return _convert(trial.params)
 
 
-def _convert_dqn(sampled_params: dict[str, Any]) -> dict[str, Any]:
+def _convert(sampled_params: dict[str, Any]) -> dict[str, Any]:
     hyperparams = dict(sampled_params)
     hyperparams["gamma"] = 1 - hyperparams.pop("one_minus_gamma")
-    hyperparams["batch_size"] = 2 ** hyperparams.pop("batch_size_pow")
     return hyperparams

@@ -9,6 +9,8 @@ import torch as th
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from sb3_lunar.checks import check_integer
+
 _HAS_ONEDNN = th.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 # The number of weights, and of multiplications, from which oneDNN's kernel repays its higher cost per call.
 _MANY_WEIGHTS, _MANY_PRODUCTS = 8192, 1_000_000
@@ -86,6 +88,10 @@ class Scale(nn.Module):
         return features * self.factors
 
 
+def make_scale(factors: Sequence[float] | float | None, n_features: int) -> nn.Module:
+    return nn.Identity() if factors is None else Scale(factors, n_features)
+
+
 class Mlp(nn.Sequential):
     """Hidden layers, then an output layer if ``output_dim`` is given. Its state dict is that of SB3's MLPs."""
 
@@ -100,6 +106,7 @@ class Mlp(nn.Sequential):
     ) -> None:
         super().__init__()
         for width in net_arch:
+            check_integer("Each width in net_arch and stream_arch", width, 1)
             self.append(make_linear(input_dim, width))
             if layer_norm:
                 self.append(nn.LayerNorm(width))

@@ -17,7 +17,20 @@ def map_observations(function: Callable[..., Any], *observations: Any) -> Any:
     return function(*observations)
 
 
-def to_tensor(array: np.ndarray, device: th.device) -> th.Tensor:
+def select_rows(observations: Any, rows: Any) -> Any:
+    return map_observations(lambda batch: batch[rows], observations)
+
+
+def split_rows(observations: Any) -> list[Any]:
+    """A batch as a list of single observations. Discrete ones become Python numbers."""
+    if isinstance(observations, dict):
+        return [dict(zip(observations, row, strict=True)) for row in zip(*observations.values(), strict=True)]
+    return observations.tolist() if observations.ndim == 1 else list(observations)
+
+
+def to_tensors(arrays: Any, device: th.device) -> Any:
     """Without a copy on the CPU, and in a fraction of the time that ``as_tensor`` or ``to`` takes to see that."""
-    tensor = th.from_numpy(array)
+    if isinstance(arrays, dict):
+        return {key: to_tensors(array, device) for key, array in arrays.items()}
+    tensor = th.from_numpy(arrays)
     return tensor if device == _CPU else tensor.to(device)

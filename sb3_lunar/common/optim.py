@@ -8,6 +8,8 @@ from typing import Any
 import torch as th
 from torch import Tensor
 
+from sb3_lunar.checks import check_number
+
 
 class LeanAdam(th.optim.Adam):
     """torch's fused Adam kernel without the layers around it. Its state dict is ``torch.optim.Adam``'s.
@@ -95,3 +97,20 @@ def descend(
         if param.grad is not grad:
             param.grad = grad
     optimizer.step()
+
+
+def minimise(optimizer: th.optim.Optimizer, loss: Tensor) -> float:
+    """One plain gradient step. Returns the loss."""
+    params = parameters_of(optimizer)
+    grads, norm = gradients(loss, params)
+    descend(optimizer, params, grads, norm.item(), math.inf)
+    return loss.item()
+
+
+def parameters_of(optimizer: th.optim.Optimizer) -> list[Tensor]:
+    return [param for group in optimizer.param_groups for param in group["params"]]
+
+
+def check_max_grad_norm(max_grad_norm: float) -> None:
+    if max_grad_norm != math.inf:
+        check_number("max_grad_norm", max_grad_norm, 1e-6)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from stable_baselines3.common.type_aliases import Schedule
 
-from sb3_lunar.checks import check_choice, check_number
+from sb3_lunar.checks import check_choice, check_number, check_schedule
 from sb3_lunar.common.replay import MultiStepReplayBuffer
 from sb3_lunar.common.sum_tree import SumTree
 
@@ -31,7 +31,7 @@ class PrioritizedReplayBuffer(MultiStepReplayBuffer):
         self, *args: Any, alpha: float = 0.5, beta: float | Schedule = 0.4, mode: str = "proportional", **kwargs: Any
     ) -> None:
         check_number("The priority exponent alpha", alpha, 0, 1)
-        check_number("The importance exponent beta", beta(1.0) if callable(beta) else beta, 0, 1)
+        check_schedule("The importance exponent beta", beta, 0, 1)
         check_choice("The priority mode", mode, ("proportional", "rank"))
         super().__init__(*args, **kwargs)
         self.alpha = alpha

@@ -11,7 +11,7 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.common.vec_env import VecNormalize
 
 from sb3_lunar.checks import check_integer, check_number
-from sb3_lunar.common.observations import Observations, map_observations, to_tensor
+from sb3_lunar.common.observations import Observations, map_observations, select_rows, to_tensors
 
 # (observations, actions, next observations) -> the same three, for transitions that are just as valid.
 Augmentation = Callable[[Any, np.ndarray, Any], tuple[Any, np.ndarray, Any]]
@@ -110,9 +110,9 @@ class MultiStepReplayBuffer(ReplayBuffer):
             _augment_half(augment, obs, actions[:, 0], next_obs)
         dones = self.dones.take(last) * (1 - self.timeouts.take(last))
         return Batch(
-            observations=map_observations(self._tensor, self._normalize_obs(obs, env)),
+            observations=self._tensor(self._normalize_obs(obs, env)),
             actions=self._tensor(actions),
-            next_observations=map_observations(self._tensor, self._normalize_obs(next_obs, env)),
+            next_observations=self._tensor(self._normalize_obs(next_obs, env)),
             dones=self._tensor(dones[:, None]),
             rewards=self._tensor(rewards[:, None]),
             discounts=self._tensor(discounts[:, None]),
@@ -137,8 +137,8 @@ class MultiStepReplayBuffer(ReplayBuffer):
             discounts = np.where(goes_on, discounts * self.gamma, discounts)
         return last, returns, discounts
 
-    def _tensor(self, array: np.ndarray) -> th.Tensor:
-        return to_tensor(array, self.device)
+    def _tensor(self, arrays: Observations) -> Any:
+        return to_tensors(arrays, self.device)
 
 
 def _sb3_storage(observation_space: spaces.Space) -> Any:
@@ -152,6 +152,6 @@ def _take(stored: np.ndarray, indices: np.ndarray) -> np.ndarray:
 
 def _augment_half(augment: Augmentation, *transitions: Any) -> None:
     half = slice(np.random.randint(2), None, 2)
-    changed = augment(*(map_observations(lambda array: array[half], part) for part in transitions))
+    changed = augment(*(select_rows(part, half) for part in transitions))
     for part, new in zip(transitions, changed, strict=True):
         map_observations(lambda array, values: np.copyto(array[half], values), part, new)

@@ -9,7 +9,9 @@ from functools import cache, partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch as th
-from torch import Tensor
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.torch_layers import FlattenExtractor
+from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -19,7 +21,24 @@ Result = TypeVar("Result")
 MAX_RECORDINGS = 4
 # torch's own functions parse their arguments faster than its operators do. These take the same arguments.
 _QUICKER_BY_NAME = ("add", "addcmul", "addmm", "argmax", "cat", "index_select", "mean", "mm", "mul", "mv")
+_LIBRARIES = ("torch.", "stable_baselines3.", "sb3_lunar.")
 _GIVEN_BY_OUT = ("dtype", "layout", "device", "pin_memory")
+
+
+def is_plain(policy: BasePolicy) -> bool:
+    """Whether it is an MLP of library layers, none of which has Python state or depends on the training mode."""
+    return policy.features_extractor_class is FlattenExtractor and all(
+        type(module).__module__.startswith(_LIBRARIES) and not isinstance(module, nn.RReLU | nn.Dropout)
+        for module in policy.modules()
+    )
+
+
+def can_be_taped(policy: BasePolicy) -> bool:
+    """Whether it runs on the CPU, and runs none of the user's Python code, which a tape would skip."""
+    is_hooked = any(
+        module._forward_pre_hooks or module._forward_hooks or module._backward_hooks for module in policy.modules()
+    ) or any(param._backward_hooks for param in policy.parameters())
+    return policy.device.type == "cpu" and is_plain(policy) and not is_hooked
 
 
 class _Recording(NamedTuple):

@@ -9,15 +9,13 @@ from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, CombinedExtractor, FlattenExtractor, NatureCNN
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from stable_baselines3.dqn.policies import DQNPolicy
-from torch import nn
 
-from sb3_lunar.checks import check_integer, check_number, check_switches
+from sb3_lunar.checks import check_number, check_switches
 from sb3_lunar.common.layers import NoisyLinear
 from sb3_lunar.common.optim import LeanAdam
+from sb3_lunar.common.tape import is_plain
 from sb3_lunar.rainbow.heads import make_head
 from sb3_lunar.rainbow.networks import ValueNetwork
-
-_LIBRARIES = ("torch.", "stable_baselines3.", "sb3_lunar.")
 
 
 class RainbowPolicy(DQNPolicy):
@@ -62,8 +60,6 @@ class RainbowPolicy(DQNPolicy):
     ) -> None:
         check_switches(dueling=dueling, noisy=noisy, layer_norm=layer_norm)
         check_number("noise_scale", noise_scale, 0)
-        for width in (*(kwargs.get("net_arch") or ()), *stream_arch):
-            check_integer("Each width in net_arch and stream_arch", width, 1)
         self.noisy = noisy
         self._head_args: dict[str, Any] = {
             "n_atoms": n_atoms,
@@ -83,12 +79,7 @@ class RainbowPolicy(DQNPolicy):
         super().__init__(observation_space, action_space, lr_schedule, optimizer_class=optimizer_class, **kwargs)
         self.q_net_target.head = self.q_net.head
         self.noisy_layers = [module for module in self.q_net.modules() if isinstance(module, NoisyLinear)]
-        # Only torch's and our own layers, none of which has Python state or depends on the training mode.
-        self._is_plain = (
-            self.features_extractor_class is FlattenExtractor
-            and self.activation_fn in vars(nn).values()
-            and self.activation_fn is not nn.RReLU
-        )
+        self._is_plain = is_plain(self)
 
     def make_q_net(self) -> ValueNetwork:  # type: ignore[override]
         net_args = self._update_features_extractor(self.net_args)
@@ -97,14 +88,6 @@ class RainbowPolicy(DQNPolicy):
     @th.no_grad()
     def noisy_actions(self, obs: PyTorchObs) -> th.Tensor:
         return self._predict(obs, deterministic=False)
-
-    def can_be_taped(self) -> bool:
-        """Whether the networks run none of the user's Python code, which a tape would skip."""
-        modules = [*self.q_net.modules(), *self.q_net_target.modules()]
-        is_users = any(not type(each).__module__.startswith(_LIBRARIES) for each in modules)
-        hooks = [(each._forward_pre_hooks, each._forward_hooks, each._backward_hooks) for each in modules]
-        is_hooked = any(map(any, hooks)) or any(param._backward_hooks for param in self.parameters())
-        return self._is_plain and self.device.type == "cpu" and not is_users and not is_hooked
 
     def set_training_mode(self, mode: bool) -> None:
         # Walking the modules takes longer than choosing an action, and only dropout and the like need it.

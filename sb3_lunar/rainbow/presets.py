@@ -45,4 +45,10 @@ class FastDQN(Rainbow):
     """The mix that learns soonest and best: long returns, a coarse histogram head and advantage learning."""
 
     __init__ = _init_with(n_steps=10, advantage_learning=0.5)
-    policy_defaults: ClassVar = {**_PLAIN_NETWORK, "head": "histogram", "n_atoms": 16, "layer_norm": True}
+    policy_defaults: ClassVar = {
+        **_PLAIN_NETWORK,
+        "head": "histogram",
+        "n_atoms": 24,
+        "net_arch": [128, 64],
+        "layer_norm": True,
+    }

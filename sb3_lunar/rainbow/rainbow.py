@@ -1,9 +1,7 @@
 """Rainbow as an SB3 algorithm: its settings, replay, exploration and training loop."""
 
 import io
-import math
 import pathlib
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,11 +14,13 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.preprocessing import get_flattened_obs_dim
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
 
-from sb3_lunar.common.observations import Observations, map_observations, to_tensor
+from sb3_lunar.common.action_values import ActionValues
+from sb3_lunar.common.observations import to_tensors
 from sb3_lunar.common.prioritized import PrioritizedReplayBuffer
 from sb3_lunar.common.replay import Augmentation, Batch, MultiStepReplayBuffer
-from sb3_lunar.common.tape import Tape
+from sb3_lunar.common.tape import Tape, can_be_taped
 from sb3_lunar.common.targets import warmed_gamma
+from sb3_lunar.rainbow.holding import ActionHolder
 from sb3_lunar.rainbow.metrics import record_update
 from sb3_lunar.rainbow.policies import CnnPolicy, MultiInputPolicy, RainbowPolicy
 from sb3_lunar.rainbow.settings import check_loaded_buffer, check_settings, resolve_augment
@@ -33,7 +33,7 @@ MAX_SAMPLES_PER_DRAW = 1024
 MAX_NUMBERS_PER_DRAW = 2**17
 
 
-class Rainbow(DQN):
+class Rainbow(ActionValues, DQN):
     """DQN with the six parts of Rainbow (Hessel et al., 2018), each behind a switch.
 
     Three switches are here, and three in ``policy_kwargs``: ``dueling``, ``noisy`` and ``head`` (see
@@ -47,8 +47,10 @@ class Rainbow(DQN):
     :param priority_beta: The strength of the importance weights at the start; it rises linearly to 1. Or a schedule.
     :param advantage_learning: The share of each action's gap to the best one that is taken off its target
         (Bellemare et al., 2016), from 0 to below 1. It lowers the values of non-greedy actions.
+    :param hold_margin: Explore by keeping the last action while its value is within a margin of the best one. The
+        envs' margins are spread from 0 to this many mean TD errors.
     :param warmup_updates: The number of gradient steps over which the horizon, 1 / (1 - γ), grows from a third of its
-        length, and ``advantage_learning`` from 0.
+        length, ``advantage_learning`` grows from 0, and ``hold_margin`` shrinks to 0.
     :param augment: A function, or its dotted name, that maps a batch of ``(observations, actions,
         next_observations)`` to transitions with the same rewards. It is applied to half of each batch.
     :param taped: Where it is safe, repeat recorded kernels in place of running Python. Results are the same.
@@ -80,6 +82,7 @@ class Rainbow(DQN):
         priority_alpha: float = 0.5,
         priority_beta: float | Schedule = 0.4,
         advantage_learning: float = 0.0,
+        hold_margin: float = 0.0,
         warmup_updates: int = 0,
         augment: Augmentation | str | None = None,
         taped: bool = True,
@@ -94,11 +97,11 @@ class Rainbow(DQN):
         self.priority_alpha = priority_alpha
         self.priority_beta = priority_beta
         self.advantage_learning = advantage_learning
+        self.hold_margin = hold_margin
         self.warmup_updates = warmup_updates
         self.augment = augment
         self._augment = resolve_augment(augment)
         self.taped = taped
-        # What VecNormalize divided the rewards by. It is saved, because a loaded model may have no env.
         self.reward_scale = 1.0
         super().__init__(
             policy,
@@ -136,10 +139,12 @@ class Rainbow(DQN):
 
     def _make_tapes(self) -> None:
         self._updater = Updater(self.policy, self.double_q, bool(self.advantage_learning), self._can_tape)
-        self._choose = Tape(self.policy.noisy_actions, self._online_params, self._can_tape)
+        choose = ActionHolder(self.policy, self.n_envs) if self.hold_margin else self.policy.noisy_actions
+        self._holder = choose if isinstance(choose, ActionHolder) else None
+        self._choose = Tape(choose, self._online_params, self._can_tape)
 
     def _can_tape(self) -> bool:
-        return self.taped and self.policy.can_be_taped()
+        return self.taped and can_be_taped(self.policy)
 
     def _buffer_settings(self, buffer_class: type[ReplayBuffer]) -> dict[str, Any]:
         settings: dict[str, Any] = {}
@@ -185,11 +190,10 @@ class Rainbow(DQN):
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
-        buffer, normalizer, remaining = self.replay_buffer, self._vec_normalize_env, self._current_progress_remaining
-        if normalizer is not None and normalizer.norm_reward:
-            self.reward_scale = math.sqrt(normalizer.ret_rms.var + normalizer.epsilon)
+        self._note_reward_scale()
+        buffer = self.replay_buffer
         if isinstance(buffer, PrioritizedReplayBuffer):
-            buffer.anneal(remaining)
+            buffer.anneal(self._current_progress_remaining)
         warmth = min(self._n_updates / self.warmup_updates, 1.0) if self.warmup_updates else 1.0
         gap_share = warmth * self.advantage_learning
         if self.warmup_updates and isinstance(buffer, MultiStepReplayBuffer):
@@ -203,6 +207,10 @@ class Rainbow(DQN):
                 assert samples.indices is not None
                 buffer.update_priorities(samples.indices, outcome.priorities.cpu().numpy())
 
+        if self._holder is not None:
+            self._holder.set_largest_margin(
+                self.hold_margin * outcome.td_error * (1 - warmth if self.warmup_updates else 1)
+            )
         self._n_updates += gradient_steps
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
         record_update(self, outcome)
@@ -217,43 +225,14 @@ class Rainbow(DQN):
             samples = samples._replace(discounts=th.full_like(samples.rewards, self.gamma))
         return Batch(**samples._asdict())
 
-    def predict(
-        self,
-        observation: Observations,
-        state: tuple[np.ndarray, ...] | None = None,
-        episode_start: np.ndarray | None = None,
-        deterministic: bool = False,
-    ) -> tuple[np.ndarray, tuple[np.ndarray, ...] | None]:
-        """As SB3's, but each observation has its own ε coin. Unless ``deterministic``, noisy layers are noisy."""
-        actions, state = self.policy.predict(observation, state, episode_start, deterministic)
-        return actions if deterministic else self._explore(actions), state
-
     def _sample_action(
         self, learning_starts: int, action_noise: ActionNoise | None = None, n_envs: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
         if self.num_timesteps < learning_starts or type(self).predict is not Rainbow.predict:
             return super()._sample_action(learning_starts, action_noise, n_envs)
         # The env's own observations need none of the checks and reshaping that predict does.
-        obs = map_observations(partial(to_tensor, device=self.device), self._last_obs)
-        actions = self._explore(np.array(self._choose(obs).tolist()))
+        actions = np.array(self._explore(self._choose(to_tensors(self._last_obs, self.device)).tolist()))
         return actions, actions
-
-    def _explore(self, actions: np.ndarray) -> np.ndarray:
-        explores = np.random.random(actions.shape) < self.exploration_rate
-        if np.count_nonzero(explores):
-            actions = np.where(explores, np.random.randint(self.action_space.n, size=actions.shape), actions)
-        return actions
-
-    def q_values(self, observation: Observations) -> np.ndarray:
-        """Action values in the env's reward units: (actions,) for one observation, (batch, actions) for a batch.
-
-        Observations are those that ``predict`` takes, so under ``VecNormalize`` they are the normalised ones.
-        """
-        self.policy.set_training_mode(False)
-        obs, is_batch = self.policy.obs_to_tensor(observation)
-        with th.no_grad():
-            q_values = self.q_net(obs).cpu().numpy() * self.reward_scale
-        return q_values if is_batch else q_values[0]
 
     def load_replay_buffer(self, path: str | pathlib.Path | io.BufferedIOBase, truncate_last_traj: bool = True) -> None:
         """As SB3's, but the buffer takes this model's ``n_steps`` and ``gamma``, and is refused if it does not fit."""
@@ -269,4 +248,4 @@ class Rainbow(DQN):
 
     def _excluded_save_params(self) -> list[str]:
         derived = ["_augment", "_online_params", "_target_params", "_samples_per_draw", "_range_was_left"]
-        return [*super()._excluded_save_params(), *derived, "_updater", "_choose"]
+        return [*super()._excluded_save_params(), *derived, "_updater", "_holder", "_choose"]

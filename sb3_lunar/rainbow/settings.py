@@ -1,12 +1,13 @@
 """Refusing settings that cannot work, before any training."""
 
-import math
 import pkgutil
 from typing import TYPE_CHECKING
 
 from stable_baselines3.common.buffers import ReplayBuffer
 
-from sb3_lunar.checks import check_integer, check_number, check_switches
+from sb3_lunar.checks import check_integer, check_number, check_schedule, check_switches
+from sb3_lunar.common.action_values import check_exploration
+from sb3_lunar.common.optim import check_max_grad_norm
 from sb3_lunar.common.prioritized import PrioritizedReplayBuffer
 from sb3_lunar.common.replay import Augmentation, MultiStepReplayBuffer
 from sb3_lunar.rainbow.policies import RainbowPolicy
@@ -34,15 +35,13 @@ def check_settings(model: "Rainbow", buffer_class: type[ReplayBuffer]) -> None:
     check_integer("train_freq", model.train_freq[0], 1)  # type: ignore[index]
     check_number("target_update_interval", model.target_update_interval, 1)
     check_number("learning_starts", model.learning_starts, 0)
-    for name in ("gamma", "tau", "exploration_initial_eps", "exploration_final_eps"):
-        check_number(name, getattr(model, name), 0, 1)
-    check_number("exploration_fraction", model.exploration_fraction, 0)
-    if model.exploration_fraction == 0:
-        raise ValueError("exploration_fraction must be above 0. For a constant ε, set the initial and final one alike.")
-    if model.max_grad_norm != math.inf:
-        check_number("max_grad_norm", model.max_grad_norm, 1e-6)
-    check_number("learning_rate", model.learning_rate(1.0) if callable(model.learning_rate) else model.learning_rate, 0)
+    check_number("gamma", model.gamma, 0, 1)
+    check_number("tau", model.tau, 0, 1)
+    check_exploration(model)
+    check_max_grad_norm(model.max_grad_norm)
+    check_schedule("learning_rate", model.learning_rate, 0)
     check_number("advantage_learning", model.advantage_learning, 0, 0.99)
+    check_number("hold_margin", model.hold_margin, 0)
     check_number("warmup_updates", model.warmup_updates, 0)
 
     if model.prioritized and not issubclass(buffer_class, PrioritizedReplayBuffer):

@@ -1,0 +1,47 @@
+# n-step Expected SARSA.
+
+default: &default
+  policy: MlpPolicy
+  n_timesteps: 500000
+  n_envs: 32
+  learning_rate: lin_2e-3
+  n_steps: 8
+  batch_size: 128
+  exploration_fraction: 0.08
+  exploration_final_eps: 0.05
+
+CliffWalking-v1: &table
+  policy: TabularPolicy
+  n_timesteps: 50000
+  learning_rate: lin_0.5
+  exploration_fraction: 0.5
+  # The cliff has no time limit of its own, and evaluating an untrained policy would never end.
+  env_wrapper:
+    - gymnasium.wrappers.TimeLimit: {max_episode_steps: 200}
+FrozenLake-v1: &larger_table
+  <<: *table
+  n_timesteps: 300000
+Taxi-v4: *larger_table
+
+# The input scale is an aid made for the lander.
+LunarLander-v3: &lander
+  <<: *default
+  n_timesteps: 1200000
+  gamma: 0.993
+  exploration_fraction: 0.04
+  policy_kwargs: {input_scale: [2, 1.5, 2, 2, 3, 3, 1, 1]}
+
+LunarLanderWindLight-v0: *lander
+LunarLanderWindStrong-v0: *lander
+LunarLanderWindStorm-v0: *lander
+LunarLanderWindGusts-v0: *lander
+LunarLanderEngineFailure-v0: *lander
+LunarLanderPerturbed-v0: *lander
+
+# The state filter is an aid made for the lander.
+LunarLanderNoiseLow-v0: &filtered
+  <<: *lander
+  env_wrapper: sb3_lunar.StateFilter
+LunarLanderNoiseHigh-v0: *filtered
+LunarLanderHarsh-v0: *filtered
+LunarLanderRandomized-v0: *filtered

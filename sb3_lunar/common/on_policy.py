@@ -1,0 +1,66 @@
+"""What REINFORCE and SARSA share as SB3 algorithms."""
+
+from typing import Any, Self
+
+import numpy as np
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.type_aliases import MaybeCallback
+
+from sb3_lunar.checks import check_number, check_schedule
+from sb3_lunar.common.optim import check_max_grad_norm
+
+
+class OnPolicyLearner(OnPolicyAlgorithm):
+    """SB3's on-policy loop, logging and saving, without its rollout buffer and critic."""
+
+    policy: Any
+    # Iterations between logs, if ``learn`` is not told.
+    default_log_interval = 1
+
+    def __init__(self, policy: Any, env: Any, learning_rate: Any, *, _init_setup_model: bool = True, **kwargs: Any):
+        fixed: dict[str, Any] = {"gae_lambda": 1.0, "vf_coef": 0.0, "use_sde": False, "sde_sample_freq": -1}
+        super().__init__(policy, env, learning_rate, _init_setup_model=_init_setup_model, **fixed, **kwargs)
+
+    def _setup_model(self) -> None:
+        check_number("gamma", self.gamma, 0, 1)
+        check_schedule("learning_rate", self.learning_rate, 0)
+        check_max_grad_norm(self.max_grad_norm)
+        if getattr(self.action_space, "start", 0) != 0:
+            raise ValueError(f"Actions must be numbered from 0, but the action space is {self.action_space}")
+        self._setup_lr_schedule()
+        self.set_random_seed(self.seed)
+        self.rollout_buffer = None  # type: ignore[assignment]
+        policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs)
+        self.policy = policy.to(self.device)
+
+    def learn(
+        self,
+        total_timesteps: int,
+        callback: MaybeCallback = None,
+        log_interval: int | None = -1,
+        tb_log_name: str | None = None,
+        reset_num_timesteps: bool = True,
+        progress_bar: bool = False,
+    ) -> Self:
+        interval: Any = self.default_log_interval if log_interval == -1 else log_interval
+        name = tb_log_name or type(self).__name__
+        return super().learn(total_timesteps, callback, interval, name, reset_num_timesteps, progress_bar)
+
+    def _update_current_progress_remaining(self, num_timesteps: int, total_timesteps: int) -> None:
+        # The last rollout can overshoot, which would turn a falling learning rate negative.
+        super()._update_current_progress_remaining(min(num_timesteps, total_timesteps), total_timesteps)
+
+    def _step(self, actions: np.ndarray, callback: BaseCallback) -> tuple | None:
+        """Step the envs and call back with SB3's ``locals``. Gives what the envs gave, or None to stop training."""
+        env = self.env
+        assert env is not None
+        new_obs, rewards, dones, infos = env.step(actions)
+        self.num_timesteps += self.n_envs
+        callback.update_locals(locals())
+        if not callback.on_step():
+            self._last_obs = None  # The step is lost, so the next ``learn`` starts new episodes.
+            return None
+        if np.count_nonzero(dones):
+            self._update_info_buffer(infos, dones)
+        return new_obs, rewards, dones, infos

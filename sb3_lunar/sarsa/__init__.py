@@ -1,0 +1,1 @@
+"""On-policy value control, with a network or a table."""
