@@ -117,6 +117,7 @@ def test_every_mix_trains_and_a_tape_changes_no_bit(head, switches):
             prioritized=prioritized,
             n_steps=3 if multi_step else 1,
             advantage_learning=0.5 if double_q else 0,
+            hold_margin=2 if double_q else 0,
             warmup_updates=10 if double_q else 0,
             policy_kwargs={"head": head, "dueling": dueling, "noisy": noisy, "layer_norm": multi_step},
             **{"learning_starts": 8, "gradient_steps": 2, "target_update_interval": 8, "buffer_size": 30},
