@@ -42,10 +42,13 @@ def test_double_target(cls, expected):
     assert model._updater.update(batch_of([0.0]), 1, 0, 10).target_values == expected
 
 
-def test_advantage_learning_takes_a_share_of_the_target_networks_gap():
+@pytest.mark.parametrize(("state_sd", "gap"), [(500, 4), (50, 2)])
+def test_advantage_learning_takes_a_share_of_the_target_networks_gap_up_to_a_cap(state_sd, gap):
     model = two_action_model(advantage_learning=0.5)
     set_outputs(model.q_net_target, [1, 5])
-    assert model._updater.update(batch_of([0.0]), 1, 0.5, 10).target_values == 5 - 0.5 * 4
+    model.q_net_target.output_layers()[0].weight.data.fill_(state_sd)
+    batch = batch_of([0.0, 0.0])._replace(observations=th.tensor([[-1.0], [1.0]]))
+    assert model._updater.update(batch, 2, 0.5, 10).target_values.view(-1).tolist() == [5 - 0.5 * gap] * 2
 
 
 def test_importance_weights_reach_the_loss_and_the_gradient_but_not_the_priorities():

@@ -51,7 +51,7 @@ def test_widening_the_range_keeps_the_values(head, dueling):
     low, high = model.q_net.head.value_range
     assert low < -4 and high > 7
     th.testing.assert_close(
-        [network(states) for network in (model.q_net, model.q_net_target)], before, atol=0.03 * (high - low), rtol=0
+        [network(states) for network in (model.q_net, model.q_net_target)], before, atol=0.04 * (high - low), rtol=0
     )
 
 

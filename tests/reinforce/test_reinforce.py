@@ -105,7 +105,9 @@ def test_it_learns_the_better_action(baseline):
 
 
 def test_it_learns_continuous_actions():
-    model = REINFORCE("MlpPolicy", Aim(1), lambda left: 0.01 * left, n_episodes=8, baseline="mean", seed=0).learn(4000)
+    # With a wide Gaussian, clipping would move the best mean outwards.
+    settings = {"n_episodes": 8, "baseline": "mean", "policy_kwargs": {"log_std_init": -1.5}, "seed": 0}
+    model = REINFORCE("MlpPolicy", Aim(1), lambda left: 1e-3 * left, **settings).learn(2000)
     assert model.predict(np.zeros(1), deterministic=True)[0] == pytest.approx(np.array([[0.5, -0.25]]), abs=0.15)
 
 

@@ -68,7 +68,7 @@ def test_on_the_cliff_q_learning_finds_the_edge_and_sarsa_earns_more():
         return gym.make("CliffWalking-v1", max_episode_steps=200)
 
     q_learning, sarsa = (
-        cls("TabularPolicy", cliff(), 0.2, gamma=1, seed=0, stats_window_size=500, **STEADY).learn(30_000)
+        cls("TabularPolicy", cliff(), lambda left: left / 2, gamma=1, seed=0, **STEADY).learn(30_000)
         for cls in (QLearning, SARSA)
     )
     assert play(q_learning, cliff, [0]).returns[0] == -13
