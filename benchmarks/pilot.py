@@ -18,7 +18,7 @@ class Pilot:
     def __init__(self) -> None:
         self.env = gym.make("LunarLander-v3")
 
-    def predict(self, observations: np.ndarray, deterministic: bool = True) -> tuple[list[int], None]:
+    def predict(self, observations: np.ndarray, state: None, deterministic: bool) -> tuple[list[int], None]:
         return [heuristic(self.env, obs) for obs in observations], None
 
 

@@ -30,11 +30,14 @@ LunarLanderWindStrong-v0: *lander
 LunarLanderEngineFailure-v0: *lander
 LunarLanderPerturbed-v0: *lander
 
-# Rough air makes returns noisy, so these take longer.
+# Rough air makes returns noisy, so these take shorter returns, smaller steps and more of them.
 LunarLanderWindStorm-v0: &rough
   <<: *lander
-  n_timesteps: 350000
-  buffer_size: 150000
+  n_timesteps: 500000
+  learning_rate: lin_2e-3
+  buffer_size: 200000
+  gamma: 0.995
+  n_steps: 5
 LunarLanderWindGusts-v0: *rough
 
 # The state filter is an aid made for the lander.
@@ -42,10 +45,12 @@ LunarLanderNoiseLow-v0: &filtered
   <<: *lander
   env_wrapper: sb3_lunar.StateFilter
 LunarLanderNoiseHigh-v0: *filtered
-LunarLanderHarsh-v0: *filtered
-LunarLanderRandomized-v0:
+LunarLanderHarsh-v0:
   <<: *filtered
+  n_timesteps: 400000
+  buffer_size: 200000
+LunarLanderRandomized-v0:
+  <<: [*rough, *filtered]
   n_timesteps: 1000000
-  learning_rate: lin_2e-3
   buffer_size: 300000
-  exploration_fraction: 0.003
+  exploration_fraction: 0.005

@@ -17,8 +17,12 @@ if TYPE_CHECKING:
     from sb3_lunar.envs.perturbations import SensorDropout as SensorDropout
     from sb3_lunar.envs.perturbations import SensorNoise as SensorNoise
     from sb3_lunar.envs.registration import register_lander as register_lander
+    from sb3_lunar.envs.state_filter import LanderEstimator as LanderEstimator
     from sb3_lunar.envs.state_filter import StateFilter as StateFilter
     from sb3_lunar.envs.wind import Wind as Wind
+    from sb3_lunar.export.callback import QuantizedExportCallback as QuantizedExportCallback
+    from sb3_lunar.export.exporter import export_policy as export_policy
+    from sb3_lunar.export.loader import load_export as load_export
     from sb3_lunar.prediction.episodes import Episode as Episode
     from sb3_lunar.prediction.episodes import record_episodes as record_episodes
     from sb3_lunar.prediction.evaluation import estimate_values as estimate_values
@@ -63,6 +67,10 @@ _MODULE_OF = {
     "measure_overestimation": "prediction.overestimation",
     "OverestimationCallback": "prediction.overestimation",
     "Discretize": "envs.discretize",
+    "LanderEstimator": "envs.state_filter",
+    "QuantizedExportCallback": "export.callback",
+    "export_policy": "export.exporter",
+    "load_export": "export.loader",
 }
 
 __all__ = list(_MODULE_OF)

@@ -37,6 +37,8 @@ class _OneDNNLinear(th.autograd.Function):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """``F.linear`` on the kernel that suits the size."""
+    if th.compiler.is_exporting():
+        return F.linear(inputs, weight, bias)
     is_large = weight.numel() >= _MANY_WEIGHTS and inputs.size(0) * weight.numel() >= _MANY_PRODUCTS
     if is_large and _HAS_ONEDNN and inputs.is_cpu and inputs.dtype == th.float32:
         return _OneDNNLinear.apply(inputs, weight, bias)

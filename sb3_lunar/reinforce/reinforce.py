@@ -1,6 +1,7 @@
 """REINFORCE as an SB3 algorithm."""
 
 import math
+from collections import deque
 from functools import partial
 from typing import Any, ClassVar
 
@@ -36,6 +37,8 @@ class REINFORCE(OnPolicyLearner):
     :param ent_coef: The weight of the entropy bonus.
     :param value_steps: Gradient steps on the learned baseline after each batch.
     :param value_learning_rate: Their learning rate.
+    :param value_episodes: How many recent episodes they draw from, if that is more than a batch. Fitted to one or two
+        alone, the baseline learns their luck. The policy's own step uses the newest batch only.
     :param max_episode_steps: The length at which an episode is taken to be endless, which is an error.
     """
 
@@ -59,6 +62,7 @@ class REINFORCE(OnPolicyLearner):
         ent_coef: float = 0.0,
         value_steps: int = 16,
         value_learning_rate: float = 2e-3,
+        value_episodes: int = 20,
         max_grad_norm: float = math.inf,
         max_episode_steps: int = 100_000,
         **kwargs: Any,
@@ -68,6 +72,7 @@ class REINFORCE(OnPolicyLearner):
         self.normalize_advantage = normalize_advantage
         self.value_steps = value_steps
         self.value_learning_rate = value_learning_rate
+        self.value_episodes = value_episodes
         self.max_episode_steps = max_episode_steps
         super().__init__(
             policy,
@@ -84,12 +89,13 @@ class REINFORCE(OnPolicyLearner):
     def _setup_model(self) -> None:
         check_choice("baseline", self.baseline, (None, "none", "mean", "value"))
         check_switches(normalize_advantage=self.normalize_advantage)
-        for name in ("n_episodes", "value_steps", "max_episode_steps"):
+        for name in ("n_episodes", "value_steps", "value_episodes", "max_episode_steps"):
             check_integer(name, getattr(self, name), 1)
         for name in ("ent_coef", "value_learning_rate"):
             check_number(name, getattr(self, name), 0)
         super()._setup_model()
         self._batch: list[Trajectory] = []
+        self._recent: deque[Trajectory] = deque()
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> tuple[int, BaseCallback]:
         state, allowed = parameters_of(self.policy.optimizer), partial(can_be_taped, self.policy)
@@ -162,8 +168,11 @@ class REINFORCE(OnPolicyLearner):
     def _fit_baseline(self) -> float:
         """Fit it after the policy's step, so that it has not seen the episodes that it is a baseline for."""
         policy = self.policy
-        observations = map_observations(lambda *parts: th.cat(parts), *(each.observations for each in self._batch))
-        returns = th.cat([each.returns for each in self._batch])
+        self._recent.extend(self._batch)
+        while len(self._recent) > max(self.value_episodes, len(self._batch)):
+            self._recent.popleft()
+        observations = map_observations(lambda *parts: th.cat(parts), *(each.observations for each in self._recent))
+        returns = th.cat([each.returns for each in self._recent])
         policy.value_net.calibrate(returns)
         update_learning_rate(policy.value_optimizer, self.value_learning_rate)
         losses = []
@@ -173,7 +182,7 @@ class REINFORCE(OnPolicyLearner):
         return losses[0] * policy.value_net.unit.item() ** 2
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_batch", "_choose"]
+        return [*super()._excluded_save_params(), "_batch", "_recent", "_choose"]
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
         return ["policy", "policy.optimizer", "policy.value_optimizer"], []

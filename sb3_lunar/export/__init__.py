@@ -1,0 +1,1 @@
+"""Export to one int8 ONNX file. Only the loader works without torch."""
