@@ -20,12 +20,11 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import torch as th
-import yaml
-from rl_zoo3 import ALGOS, get_saved_hyperparams, get_wrapper_class
 from scipy.stats import trim_mean
 from stable_baselines3.common.monitor import load_results
 
 from sb3_lunar import zoo
+from sb3_lunar.saved import SavedAgent
 from sb3_lunar.scoring import episode_seeds, play
 
 GOAL = 200
@@ -37,10 +36,7 @@ def train(algo: str, env_id: str, seed: int, folder: Path, args: argparse.Namesp
     command = [Path(sys.executable).with_name("sb3-lunar"), "train", "--algo", algo, "--env", env_id, "-f", folder]
     command += ["--seed", seed, "--num-threads", 1, "--eval-freq", -1, "--verbose", 0, *args.train_args]
     if args.time_to_200:
-        with zoo.default_conf(algo, env_id) as conf:
-            file = Path(conf or Path(sys.modules["rl_zoo3"].__path__[0], "hyperparams", f"{algo}.yml"))
-            steps = yaml.safe_load(file.read_text())[env_id]["n_timesteps"]
-        command += ["--save-freq", int(steps) // CHECKPOINTS]
+        command += ["--save-freq", int(zoo.default_entry(algo, env_id)["n_timesteps"]) // CHECKPOINTS]
     started, stopped = time.time(), False
     # A shell's background jobs ignore Ctrl-C, and so would the run.
     heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
@@ -55,18 +51,16 @@ def train(algo: str, env_id: str, seed: int, folder: Path, args: argparse.Namesp
     return started, stopped
 
 
-def score(algo: str, model_path: Path, trained_on: str, env_id: str, episodes: int) -> float:
-    hyperparams, _ = get_saved_hyperparams(str(model_path.parent / trained_on))
-    wrap = get_wrapper_class(hyperparams) or (lambda env: env)
-    model = ALGOS[algo].load(model_path, device="cpu")
-    return play(model, lambda: wrap(gym.make(env_id)), episode_seeds(episodes)).returns.mean()
+def score(model_path: Path, env_id: str, episodes: int) -> float:
+    agent = SavedAgent(model_path).on(partial(gym.make, env_id))
+    return play(agent, agent.make_env, episode_seeds(episodes)).returns.mean()
 
 
-def seconds_to_goal(algo: str, run: Path, env_id: str, started: float) -> float:
+def seconds_to_goal(run: Path, env_id: str, started: float) -> float:
     """To the first of three checkpoints in a row at the goal, or failing that to the first one at it."""
     passes, streak = [], 0
     for path in sorted(run.glob("rl_model_*_steps.zip"), key=lambda path: int(path.stem.split("_")[2])):
-        streak = streak + 1 if score(algo, path, env_id, env_id, 20) >= GOAL else 0
+        streak = streak + 1 if score(path, env_id, 20) >= GOAL else 0
         if streak:
             passes.append(path.stat().st_mtime - started)
         if streak == 3:
@@ -90,9 +84,9 @@ def measure(job: tuple[int, str, str], root: Path, args: argparse.Namespace) -> 
     row = {"algo": algo, "env": env_id, "seed": seed, "seconds": seconds, "stopped": stopped}
     row["episodes_to_200"] = episodes_to_goal(run)
     if args.time_to_200:
-        row["seconds_to_200"] = seconds_to_goal(algo, run, env_id, started)
+        row["seconds_to_200"] = seconds_to_goal(run, env_id, started)
     rows = [
-        {**row, "scored_on": scored_on, "score": score(algo, run / f"{env_id}.zip", env_id, scored_on, 100)}
+        {**row, "scored_on": scored_on, "score": score(run / f"{env_id}.zip", scored_on, 100)}
         for scored_on in args.score_on or [env_id]
     ]
     print(pd.DataFrame(rows).round(1).to_string(index=False, header=False), file=sys.stderr, flush=True)

@@ -6,24 +6,13 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-from PIL import Image
 from rl_zoo3 import get_latest_run_id
 
 from sb3_lunar import FastDQN
+from sb3_lunar.film import film
 from sb3_lunar.scoring import episode_seeds, play
 
 ENV_ID = "LunarLander-v3"
-
-
-def film(model: FastDQN, seed: int) -> list[Image.Image]:
-    env = gym.make(ENV_ID, render_mode="rgb_array")
-    obs, _ = env.reset(seed=seed)
-    frames, done = [], False
-    while not done:
-        obs, _, terminated, truncated, _ = env.step(model.predict(obs, deterministic=True)[0])
-        frames.append(Image.fromarray(env.render()))
-        done = terminated or truncated
-    return frames
 
 
 def main() -> None:
@@ -39,8 +28,7 @@ def main() -> None:
     print(f"Score over {len(seeds)} episodes: {returns.mean():.1f} (sd {returns.std():.1f}); 200 counts as solved")
 
     median = np.argsort(returns)[len(seeds) // 2]
-    first, *rest = film(model, seeds[median])[::2]
-    first.save(args.gif, save_all=True, append_images=rest, duration=40, loop=0)
+    args.gif.write_bytes(film(model, gym.make(ENV_ID, render_mode="rgb_array"), seeds[median], width=480))
     print(f"The median episode, which scored {returns[median]:.0f}, is in {args.gif}")
 
 

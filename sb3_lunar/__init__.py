@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from sb3_lunar.sarsa.sarsa import SARSA as SARSA
     from sb3_lunar.sarsa.sarsa import ExpectedSARSA as ExpectedSARSA
     from sb3_lunar.sarsa.sarsa import QLearning as QLearning
+    from sb3_lunar.study.runner import run_study as run_study
 
 _MODULE_OF = {
     "Rainbow": "rainbow.rainbow",
@@ -71,6 +72,7 @@ _MODULE_OF = {
     "QuantizedExportCallback": "export.callback",
     "export_policy": "export.exporter",
     "load_export": "export.loader",
+    "run_study": "study.runner",
 }
 
 __all__ = list(_MODULE_OF)

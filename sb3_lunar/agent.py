@@ -72,7 +72,7 @@ class Agent:
 
     def check_fits(self, env: gym.Env) -> None:
         """Observations' bounds may differ, as they do under ``VecNormalize``."""
-        ours, theirs = _layout(self.policy.observation_space), _layout(env.observation_space)
+        ours, theirs = layout(self.policy.observation_space), layout(env.observation_space)
         if ours != theirs or self.policy.action_space != env.action_space:
             raise ValueError(
                 f"The policy has observations {ours} and actions {self.policy.action_space}, but the env has {theirs} "
@@ -86,6 +86,15 @@ def channels_first(batch: Any, space: gym.Space) -> Any:
     return batch.swapaxes(2, 3).swapaxes(1, 2) if is_transposed else batch
 
 
+def was_normalized(attributes: dict[str, Any]) -> bool:
+    """Whether a model with these attributes is known to have trained under ``VecNormalize``.
+
+    SB3's on-policy algorithms keep an original observation only then. Its off-policy ones leave no sign.
+    """
+    is_on_policy = "buffer_size" not in attributes
+    return attributes.get("normalized_obs", is_on_policy and attributes.get("_last_original_obs") is not None)
+
+
 def layers(env: Any) -> Iterator[Any]:
     """The env's wrappers, outermost first, and then the env itself."""
     while isinstance(env, gym.Wrapper):
@@ -94,9 +103,10 @@ def layers(env: Any) -> Iterator[Any]:
     yield env
 
 
-def _layout(space: Any) -> Any:
+def layout(space: Any) -> Any:
+    """What two observation spaces must share for one policy to serve both."""
     if isinstance(space, gym.spaces.Dict):
-        return {key: _layout(part) for key, part in space.items()}
+        return {key: layout(part) for key, part in space.items()}
     if not isinstance(space, gym.spaces.Box):
         return space
     return f"of shape {tuple(sorted(space.shape)) if len(space.shape) == 3 else space.shape}"

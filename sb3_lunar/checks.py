@@ -1,5 +1,7 @@
 """Checks of users' settings, with messages that name the argument."""
 
+import difflib
+import inspect
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
@@ -28,6 +30,26 @@ def check_schedule(name: str, value: Any, low: float, high: float = math.inf) ->
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if value not in list(choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def check_name(kind: str, name: Any, names: Collection[str]) -> None:
+    """Require one of many names, and offer the nearest."""
+    if not (isinstance(name, str) and name in names):
+        by_lower_case = {each.lower(): each for each in names}
+        nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=0)
+        raise ValueError(f"{name!r} is not {kind}." + "".join(f" Did you mean {by_lower_case[x]!r}?" for x in nearest))
+
+
+def arguments_of(maker: Any) -> set[str]:
+    """A function's public arguments; or a constructor's, with those that its ``**kwargs`` pass on."""
+    bases: Any = getattr(maker, "__mro__", ())
+    names: set[str] = set()
+    for function in [base.__init__ for base in bases if "__init__" in vars(base)] or [maker]:
+        parameters = inspect.signature(function).parameters.values()
+        names |= {each.name for each in parameters if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)}
+        if not any(each.kind is each.VAR_KEYWORD for each in parameters):
+            break
+    return {name for name in names if name != "self" and not name.startswith("_")}
 
 
 def check_switches(**switches: Any) -> None:

@@ -18,6 +18,7 @@ _ZOO_COMMANDS = {
 # subcommand -> help. Each has a module, sb3_lunar.NAME.command.
 _OWN_COMMANDS = {
     "export": "write a policy as an int8 ONNX file",
+    "study": "train and score a grid of agents, and write a report",
 }
 
 

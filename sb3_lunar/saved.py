@@ -16,7 +16,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecFrameStack
 
-from sb3_lunar.agent import Agent, EnvMaker, FrozenNormalization, VecWrapper
+from sb3_lunar.agent import Agent, EnvMaker, FrozenNormalization, VecWrapper, was_normalized
 
 
 class SavedAgent:
@@ -38,8 +38,9 @@ class SavedAgent:
             importlib.import_module(package)
         self.env_id: str | None = self.arguments.get("env")
         self.env_kwargs: dict[str, Any] = self.settings.get("env_kwargs") or self.arguments.get("env_kwargs") or {}
-        self.policy, was_normalized = _load_policy(path)
-        if was_normalized and statistics is None:
+        self.policy, attributes = _load_policy(path)
+        self.training_returns = [episode["r"] for episode in attributes.get("ep_info_buffer") or ()]
+        if was_normalized(attributes) and statistics is None:
             raise ValueError(f"{path} was trained under VecNormalize. Give its saved statistics with --vec-normalize.")
         self._vec_wrappers = _vec_wrappers(self.settings, statistics)
 
@@ -59,8 +60,8 @@ def _zoo_settings_folder(model: Path) -> Path | None:
     return next((each for each in folders if each.name == model.stem or run.name.startswith(f"{each.name}_")), None)
 
 
-def _load_policy(path: Path) -> tuple[BasePolicy, bool]:
-    """Any algorithm's policy, without its replay buffer; and whether it was trained under ``VecNormalize``."""
+def _load_policy(path: Path) -> tuple[BasePolicy, dict[str, Any]]:
+    """Any algorithm's policy, without its replay buffer; and the model's attributes."""
     if not path.is_file():
         raise ValueError(f"There is no model at {path}")
     data, params, _ = load_from_zip_file(path, device="cpu")
@@ -73,7 +74,7 @@ def _load_policy(path: Path) -> tuple[BasePolicy, bool]:
         arguments["use_sde"] = True
     policy = data["policy_class"](data["observation_space"], data["action_space"], **arguments)
     policy.load_state_dict(params["policy"])
-    return policy.eval(), data.get("_last_original_obs") is not None
+    return policy.eval(), data
 
 
 def _vec_wrappers(settings: dict[str, Any], statistics: Path | None) -> list[VecWrapper]:

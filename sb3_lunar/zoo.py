@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from copy import deepcopy
+from functools import cache, partial
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import gymnasium as gym
 import optuna
 import yaml
 from rl_zoo3 import ALGOS
+from rl_zoo3.exp_manager import ExperimentManager
 from rl_zoo3.hyperparams_opt import HYPERPARAMS_CONVERTER, HYPERPARAMS_SAMPLER
 
 from sb3_lunar.envs.registration import is_our_lander
@@ -40,23 +44,38 @@ def register() -> None:
             HYPERPARAMS_CONVERTER.setdefault(name, _convert)
 
 
-@contextmanager
-def default_conf(algo: str, env_id: str) -> Iterator[str | None]:
-    """The file for the zoo's ``-conf``, or None where the zoo's own default is right.
+def default_entry(algo: str, env_id: str) -> dict[str, Any]:
+    """The settings that ``sb3-lunar train`` uses when given no file. They are empty if there are none.
 
     On a lander of ours that the algorithm's file does not list, it gets its settings for the stock lander.
     """
-    is_ours = algo in ALGORITHMS
-    file = (files("sb3_lunar.hyperparams") if is_ours else files("rl_zoo3") / "hyperparams") / f"{algo}.yml"
-    entries = yaml.safe_load(file.read_text()) if is_our_lander(env_id) and file.is_file() else {}
-    stock = entries.get("LunarLander-v3") or entries.get("LunarLanderContinuous-v3")
-    if env_id in entries or stock is None:
-        yield str(file) if is_ours else None
+    entries = _entries(algo)
+    names = [env_id]
+    if is_our_lander(env_id):
+        names += ["LunarLander-v3", "LunarLanderContinuous-v3"]
+    names.append("atari" if env_id in gym.registry and ExperimentManager.is_atari(env_id) else "default")
+    return deepcopy(next((entries[name] for name in names if name in entries), {}))
+
+
+@contextmanager
+def default_conf(algo: str, env_id: str) -> Iterator[str | None]:
+    """The file for the zoo's ``-conf``, or None where the zoo's own default is right."""
+    if env_id in _entries(algo) or not is_our_lander(env_id) or not (entry := default_entry(algo, env_id)):
+        yield str(_file(algo)) if algo in ALGORITHMS else None
         return
     with TemporaryDirectory() as folder:
-        path = Path(folder, file.name)
-        path.write_text(yaml.safe_dump({env_id: stock}))
+        path = Path(folder, f"{algo}.yml")
+        path.write_text(yaml.safe_dump({env_id: entry}))
         yield str(path)
+
+
+def _file(algo: str) -> Traversable:
+    return (files("sb3_lunar.hyperparams") if algo in ALGORITHMS else files("rl_zoo3") / "hyperparams") / f"{algo}.yml"
+
+
+@cache
+def _entries(algo: str) -> dict[str, Any]:
+    return yaml.safe_load(_file(algo).read_bytes()) if _file(algo).is_file() else {}
 
 
 def _sample(algorithm: type, trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: dict) -> dict[str, Any]:

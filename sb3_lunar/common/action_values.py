@@ -17,8 +17,9 @@ class ActionValues(BaseAlgorithm):
     policy: Any
     action_space: Any
     exploration_rate: float
-    # What VecNormalize divided the rewards by. It is saved, because a loaded model may have no env.
+    # What VecNormalize did in training. It is saved, because a loaded model may have no env.
     reward_scale: float
+    normalized_obs = False
 
     def predict(
         self,
@@ -52,8 +53,9 @@ class ActionValues(BaseAlgorithm):
         pairs = zip(coins, actions, strict=True)
         return [int(coin / epsilon * n_actions) if coin < epsilon else action for coin, action in pairs]
 
-    def _note_reward_scale(self) -> None:
+    def _note_normalization(self) -> None:
         normalizer = self._vec_normalize_env
+        self.normalized_obs = normalizer is not None and normalizer.norm_obs
         if normalizer is not None and normalizer.norm_reward:
             self.reward_scale = math.sqrt(normalizer.ret_rms.var + normalizer.epsilon)
 

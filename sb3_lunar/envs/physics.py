@@ -10,8 +10,12 @@ def make_lander(**kwargs: Any) -> LunarLander:
     return LunarLander(**kwargs)
 
 
-def lander_of(env: gym.Env) -> LunarLander:
-    if not isinstance(env.unwrapped, LunarLander):
+def is_lander(env: gym.Env) -> bool:
+    return isinstance(env.unwrapped, LunarLander)
+
+
+def lander_of(env: gym.Env) -> Any:
+    if not is_lander(env):
         raise ValueError(f"This wrapper needs a LunarLander, not {env.unwrapped}")
     return env.unwrapped
 

@@ -2,9 +2,11 @@
 
 import argparse
 import importlib
+import sys
 import warnings
 from functools import partial
 from pathlib import Path
+from statistics import mean, stdev
 
 
 def main(arguments: list[str]) -> None:
@@ -54,6 +56,14 @@ def _export(args: argparse.Namespace) -> None:
         warnings.filterwarnings("ignore", "Wrote ")  # It is printed below.
         report = export_agent(saved.on(partial(gym.make, env_id, **saved.kwargs_for(env_id))), output, settings)
     print(summary(output, report))
+    # Outside the zoo, a model's file does not say which wrappers it had.
+    trained = saved.training_returns
+    if not saved.arguments and len(trained) > 1 and report["float_score"] < mean(trained) - stdev(trained):
+        print(
+            f"The model scored {mean(trained):.5g} in training, and far less here. If it trained behind wrappers, "
+            "give them with --vec-normalize, --env-wrapper or --frame-stack, and export again.",
+            file=sys.stderr,
+        )
 
 
 def _locate(args: argparse.Namespace) -> tuple[Path, Path]:

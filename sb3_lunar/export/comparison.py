@@ -72,7 +72,7 @@ class Comparison:
     def _verdict(self, floats: np.ndarray, ints: np.ndarray) -> Verdict:
         default = TOLERANCE * float(max(abs(floats.mean()), floats.std()))
         error = float((floats - ints).std(ddof=1)) / math.sqrt(len(floats))
-        tolerance = default if self._tolerance is None else self._tolerance
+        tolerance = default if self._tolerance is None else float(self._tolerance)
         return Verdict(float(floats.mean()), float(ints.mean()), error, len(floats), tolerance)
 
 

@@ -17,7 +17,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
-from sb3_lunar.agent import Agent, EnvMaker, FrozenNormalization, VecWrapper, layers
+from sb3_lunar.agent import Agent, EnvMaker, FrozenNormalization, VecWrapper, layers, was_normalized
 
 EnvSource = gym.Env | VecEnv | EnvMaker | str
 
@@ -32,7 +32,7 @@ def snapshot(model: BaseAlgorithm, env: EnvSource | None = None) -> Agent:
         raise ValueError("The model has no env. Give the one to play on, inside its VecNormalize if it had one.")
     # What is given goes beneath the model's own VecEnv wrappers, because those hold the current statistics.
     wrappers = [*_vec_wrappers(training_env)] or [*_vec_wrappers(source)]
-    if model._last_original_obs is not None and not any(isinstance(each, VecNormalize) for each in wrappers):
+    if was_normalized(vars(model)) and not any(isinstance(each, VecNormalize) for each in wrappers):
         raise ValueError("The model was trained under VecNormalize. Give an env that is inside the saved one.")
     rebuilt = [_rebuilder(wrapper) for wrapper in reversed(wrappers)]
     return Agent(_copy_of(model.policy), env_maker(source), [each for each in rebuilt if each is not None])

@@ -190,7 +190,7 @@ class Rainbow(ActionValues, DQN):
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
-        self._note_reward_scale()
+        self._note_normalization()
         buffer = self.replay_buffer
         if isinstance(buffer, PrioritizedReplayBuffer):
             buffer.anneal(self._current_progress_remaining)

@@ -126,7 +126,7 @@ class SARSA(ActionValues, OnPolicyLearner):
                 errors.append(self.policy.learn_from(self._samples, self._update_settings(1 - progress)))
                 self._samples = []
         self._n_updates += len(errors)
-        self._note_reward_scale()
+        self._note_normalization()
         self.logger.record("rollout/exploration_rate", self.exploration_rate)
         self.logger.record("train/learning_rate", self.lr_schedule(1 - progress))
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")

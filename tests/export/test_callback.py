@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from sb3_contrib import RecurrentPPO
-from stable_baselines3 import A2C
+from stable_baselines3 import A2C, DQN
 from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
@@ -122,6 +122,15 @@ def test_the_command_insists_on_the_statistics_that_a_model_needs(command):
     obs = np.random.default_rng(0).normal(0, 0.1, (200, 4))
     expected = model.predict(envs.normalize_obs(obs), deterministic=True)[0]
     assert (load_export("model.onnx").predict(obs)[0] == expected).mean() > 0.9
+
+
+def test_the_command_says_when_a_model_plays_far_worse_than_it_trained(command, capsys):
+    model = DQN("MlpPolicy", ENV, buffer_size=100, seed=0).learn(20)
+    model.ep_info_buffer.extend([{"r": 500.0}] * 100)
+    model.save("model")
+    command("model.zip", "--env", ENV)
+    assert exports() == ["model.onnx"]
+    assert "scored 500 in training" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

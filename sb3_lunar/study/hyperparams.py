@@ -1,0 +1,59 @@
+"""A run's zoo settings: the algorithm's own entry, with a study's overrides, checked before any training."""
+
+import argparse
+import contextlib
+import io
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import yaml
+from rl_zoo3 import ALGOS
+from rl_zoo3.exp_manager import ExperimentManager
+
+from sb3_lunar.checks import arguments_of, check_name
+
+# What the zoo reads for itself.
+_ZOO_KEYS = (
+    *("n_timesteps", "n_envs", "normalize", "frame_stack", "env_wrapper", "vec_env_wrapper", "env_kwargs"),
+    *("monitor_kwargs", "callback", "noise_type", "noise_std"),
+)
+_SET_BY_THE_STUDY = {"env", "seed", "device", "verbose", "tensorboard_log"}
+
+
+def overridden(entry: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """``policy_kwargs`` are merged key by key. A key set to None gets the algorithm's own default."""
+    merged = entry | overrides
+    old, new = entry.get("policy_kwargs"), overrides.get("policy_kwargs")
+    if old and new:
+        are_mappings = isinstance(old, dict) and isinstance(new, dict)
+        # The zoo evaluates text.
+        merged["policy_kwargs"] = {**old, **new} if are_mappings else f"{{**{old}, **{new}}}"
+    return {key: value for key, value in merged.items() if value is not None or key not in overrides}
+
+
+def check_overrides(algo: str, env_id: str, entry: dict[str, Any], overrides: dict[str, Any]) -> None:
+    """Build the model once. A failure that the overrides did not cause is left to show as a failed run."""
+    for key in overrides:
+        check_name(f"a setting of {algo}", key, {*_ZOO_KEYS, *arguments_of(ALGOS[algo])} - _SET_BY_THE_STUDY)
+    merged = overridden(entry, overrides)
+    policy = ALGOS[algo].policy_aliases.get(str(merged.get("policy")))
+    if policy is not None and isinstance(overrides.get("policy_kwargs"), dict):
+        for key in overrides["policy_kwargs"]:
+            check_name(f"among the policy_kwargs of {algo}", key, arguments_of(policy))
+    if overrides and (error := _build_error(algo, env_id, merged)) and not _build_error(algo, env_id, entry):
+        culprits = [key for key in overrides if _build_error(algo, env_id, overridden(entry, {key: overrides[key]}))]
+        raise ValueError(f"{algo} refuses {', '.join(culprits or overrides)}: {error}") from error
+
+
+def _build_error(algo: str, env_id: str, entry: dict[str, Any]) -> Exception | None:
+    with TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        try:
+            conf = Path(folder, "conf.yml")
+            conf.write_text(yaml.safe_dump({env_id: entry}))
+            options: dict[str, Any] = {"eval_freq": -1, "verbose": 0, "device": "cpu", "config": str(conf)}
+            built = ExperimentManager(argparse.Namespace(), algo, env_id, folder, **options).setup_experiment()
+            built[0].env.close()  # type: ignore[index, union-attr]
+        except Exception as error:
+            return error
+    return None

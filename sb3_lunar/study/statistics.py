@@ -1,0 +1,42 @@
+"""Statistics over training seeds (Agarwal et al., 2021). A seed counts once, however many episodes scored it."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+# Below this, a bootstrap has too few distinct resamples for its interval to mean much.
+MIN_SEEDS_TO_RANK = 5
+RESAMPLES = 2000
+
+iqm = partial(stats.trim_mean, proportiontocut=0.25)
+
+
+class Estimate(NamedTuple):
+    """The interquartile mean and its 95% percentile bootstrap interval, which one seed does not have."""
+
+    value: float
+    low: float
+    high: float
+    seeds: int
+
+
+def estimate(scores: ArrayLike) -> Estimate:
+    # Sorted, so that the order of the seeds does not move the interval.
+    values = np.sort(np.asarray(scores, dtype=float))
+    if len(values) < 2:
+        return Estimate(float(values[0]), np.nan, np.nan, 1)
+    options = {"n_resamples": RESAMPLES, "batch": 500, "method": "percentile", "vectorized": True, "rng": 0}
+    low, high = stats.bootstrap([values], lambda sample, axis: iqm(sample, axis=axis), **options).confidence_interval
+    return Estimate(float(iqm(values)), float(low), float(high), len(values))
+
+
+def clear_winner(estimates: list[Estimate]) -> int | None:
+    """The one whose interval lies above all the others, if there are seeds enough to say."""
+    if len(estimates) < 2 or min(each.seeds for each in estimates) < MIN_SEEDS_TO_RANK:
+        return None
+    best = max(range(len(estimates)), key=lambda index: estimates[index].value)
+    others = estimates[:best] + estimates[best + 1 :]
+    return best if estimates[best].low > max(each.high for each in others) else None

@@ -1,0 +1,1 @@
+"""Ready study files, shipped as ``sb3_lunar.studies``."""
