@@ -17,7 +17,7 @@ def folders(**changes):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("steps", ["1e5", "100_000", "1.0E+5", "100000.0"])
 def test_a_file_as_people_type_it_is_the_same_study(encoding, steps, tmp_path):
-    text = f"algos:\r\n- double_dqn\r\n- ppo\r\nenvs: LunarLander-v3\r\nseeds: [1, 2]\r\n"
+    text = "algos:\r\n- double_dqn\r\n- ppo\r\nenvs: LunarLander-v3\r\nseeds: [1, 2]\r\n"
     text += f"n_timesteps: {steps}\r\nsweep:\r\n"
     (tmp_path / "study.yml").write_bytes(text.encode(encoding))
     assert [run.folder for run in load_study(tmp_path / "study.yml").runs] == folders()
