@@ -3,12 +3,16 @@
 default: &default
   policy: MlpPolicy
   n_timesteps: 500000
-  n_envs: 32
-  learning_rate: lin_2e-3
+  n_envs: 64
+  learning_rate: lin_7e-4
   n_steps: 8
-  batch_size: 128
-  exploration_fraction: 0.08
-  exploration_final_eps: 0.05
+  batch_size: 64
+  gradient_steps: 1
+  exploration_fraction: 0.05
+  exploration_final_eps: 0.03
+  # Large rewards would put nearly every error in the Huber loss's linear part, which learns medians, and slowly.
+  normalize: {norm_obs: false, norm_reward: true}
+  policy_kwargs: {net_arch: [128, 64]}
 
 CliffWalking-v1: &table
   policy: TabularPolicy
@@ -27,9 +31,8 @@ Taxi-v4: *larger_table
 LunarLander-v3: &lander
   <<: *default
   n_timesteps: 1200000
-  gamma: 0.993
-  exploration_fraction: 0.04
-  policy_kwargs: {input_scale: [2, 1.5, 2, 2, 3, 3, 1, 1]}
+  gamma: 0.995
+  policy_kwargs: {net_arch: [128, 64], input_scale: [2, 1.5, 4, 4, 6, 4, 2, 2]}
 
 LunarLanderWindLight-v0: *lander
 LunarLanderWindStrong-v0: *lander

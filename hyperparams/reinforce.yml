@@ -11,8 +11,15 @@ default: &default
 # The input scale is an aid made for the lander.
 LunarLander-v3: &lander
   <<: *default
-  n_timesteps: 500000
-  policy_kwargs: {input_scale: [2, 1.5, 2, 2, 3, 3, 1, 1]}
+  n_timesteps: 700000
+  learning_rate: lin_2e-3
+  n_episodes: 1
+  # With a shorter horizon, hovering until time runs out looks as good as landing.
+  gamma: 0.997
+  value_steps: 8
+  value_learning_rate: 0.004
+  value_episodes: 30
+  policy_kwargs: {net_arch: [64], input_scale: [2, 1.5, 4, 4, 6, 4, 2, 2]}
 
 LunarLanderWindLight-v0: *lander
 LunarLanderWindStrong-v0: *lander

@@ -52,6 +52,11 @@ def arguments_of(maker: Any) -> set[str]:
     return {name for name in names if name != "self" and not name.startswith("_")}
 
 
+def check_format(what: str, version: int, latest: int) -> None:
+    if version > latest:
+        raise ValueError(f"{what} has format {version}, which needs a later sb3-lunar. This one reads up to {latest}.")
+
+
 def check_switches(**switches: Any) -> None:
     """Require booleans: the text "False" would switch a part on."""
     for name, value in switches.items():

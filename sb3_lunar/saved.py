@@ -17,6 +17,7 @@ from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecFrameStack
 
 from sb3_lunar.agent import Agent, EnvMaker, FrozenNormalization, VecWrapper, was_normalized
+from sb3_lunar.common.stored import saved_family
 
 
 class SavedAgent:
@@ -64,6 +65,7 @@ def _load_policy(path: Path) -> tuple[BasePolicy, dict[str, Any]]:
     """Any algorithm's policy, without its replay buffer; and the model's attributes."""
     if not path.is_file():
         raise ValueError(f"There is no model at {path}")
+    saved_family(path)  # It refuses a file that is cut short, or too new.
     data, params, _ = load_from_zip_file(path, device="cpu")
     if not data or "policy_class" not in data or "policy" not in params:
         raise ValueError(f"{path} is not a saved SB3 model, or its policy's class cannot be imported")

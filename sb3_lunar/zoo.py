@@ -1,13 +1,8 @@
 """Registration with RL Zoo."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from functools import cache, partial
 from importlib.resources import files
-from importlib.resources.abc import Traversable
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import gymnasium as gym
@@ -57,25 +52,10 @@ def default_entry(algo: str, env_id: str) -> dict[str, Any]:
     return deepcopy(next((entries[name] for name in names if name in entries), {}))
 
 
-@contextmanager
-def default_conf(algo: str, env_id: str) -> Iterator[str | None]:
-    """The file for the zoo's ``-conf``, or None where the zoo's own default is right."""
-    if env_id in _entries(algo) or not is_our_lander(env_id) or not (entry := default_entry(algo, env_id)):
-        yield str(_file(algo)) if algo in ALGORITHMS else None
-        return
-    with TemporaryDirectory() as folder:
-        path = Path(folder, f"{algo}.yml")
-        path.write_text(yaml.safe_dump({env_id: entry}))
-        yield str(path)
-
-
-def _file(algo: str) -> Traversable:
-    return (files("sb3_lunar.hyperparams") if algo in ALGORITHMS else files("rl_zoo3") / "hyperparams") / f"{algo}.yml"
-
-
 @cache
 def _entries(algo: str) -> dict[str, Any]:
-    return yaml.safe_load(_file(algo).read_bytes()) if _file(algo).is_file() else {}
+    file = (files("sb3_lunar.hyperparams") if algo in ALGORITHMS else files("rl_zoo3") / "hyperparams") / f"{algo}.yml"
+    return yaml.safe_load(file.read_bytes()) if file.is_file() else {}
 
 
 def _sample(algorithm: type, trial: optuna.Trial, n_actions: int, n_envs: int, additional_args: dict) -> dict[str, Any]:

@@ -96,6 +96,42 @@ def test_the_users_own_file_wins_and_can_name_their_function():
     assert FastDQN.load("logs/fast_dqn/CartPole-v1_1/CartPole-v1.zip").num_timesteps >= 200
 
 
+def test_a_file_may_write_numbers_with_exponents(train_here):
+    text = "default:\r\n  policy: MlpPolicy\r\n  n_timesteps: 1e1\r\n  learning_rate: 5e-3\r\n  buffer_size: 1e3\r\n"
+    Path("mine.yml").write_bytes(text.encode("utf-8-sig"))
+    model = Rainbow.load(train_here("rainbow", "CartPole-v1", "-conf", "mine.yml"))
+    assert (model.lr_schedule(1), model.buffer_size) == (0.005, 1000)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--env", "CartPol-v1"], "you maybe meant CartPole-v1"),
+        (["--env", "Pendulum-v1"], "only supports"),
+        (["--hyperparams", "gama:0.9"], "'gama'"),
+        (["--hyperparams", "gamma:2"], "gamma must be"),
+        (["--hyperparams", "buffer_size:10**14"], "buffer_size=100,000,000,000,000 is too large"),
+        (["-conf", "missing.yml"], "missing.yml"),
+        (["-i", "missing.zip"], "valid path"),
+        (["-i", "cut.zip"], "cut short"),
+        (["-i", "foreign.zip"], "from outside sb3-lunar"),
+        (["-i", "lander.zip"], "spaces do not match"),
+    ],
+)
+def test_bad_input_gets_one_line(arguments, cause, train_here):
+    PPO("MlpPolicy", "CartPole-v1").save("foreign")
+    Rainbow("MlpPolicy", "LunarLander-v3", buffer_size=1).save("lander")
+    Path("cut.zip").write_bytes(Path("lander.zip").read_bytes()[:2000])
+    with pytest.raises(SystemExit, match=f"^sb3-lunar train: .*{cause}"):
+        train_here("rainbow", "CartPole-v1", *arguments)
+
+
+def test_an_error_in_the_users_code_keeps_its_traceback(train_here):
+    Path("faulty.py").write_text("raise ValueError('mine')")
+    with pytest.raises(ValueError, match="mine"):
+        train_here("rainbow", "CartPole-v1", "--gym-packages", "faulty")
+
+
 def test_a_stock_name_gets_the_zoos_lander_settings_on_our_ids(train_here):
     model = PPO.load(train_here("ppo", "LunarLanderWindLight-v0", "-n", "1", "--hyperparams", "n_steps:8"))
     assert (model.n_envs, model.gamma) == (16, 0.999)

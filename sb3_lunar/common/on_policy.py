@@ -9,9 +9,10 @@ from stable_baselines3.common.type_aliases import MaybeCallback
 
 from sb3_lunar.checks import check_number, check_schedule
 from sb3_lunar.common.optim import check_max_grad_norm
+from sb3_lunar.common.stored import Stored
 
 
-class OnPolicyLearner(OnPolicyAlgorithm):
+class OnPolicyLearner(Stored, OnPolicyAlgorithm):
     """SB3's on-policy loop, logging and saving, without its rollout buffer and critic."""
 
     policy: Any

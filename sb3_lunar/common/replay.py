@@ -10,8 +10,10 @@ from stable_baselines3.common.buffers import DictReplayBuffer, ReplayBuffer
 from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.common.vec_env import VecNormalize
 
-from sb3_lunar.checks import check_integer, check_number
+from sb3_lunar.checks import check_format, check_integer, check_number
 from sb3_lunar.common.observations import Observations, map_observations, select_rows, to_tensors
+
+FORMAT_VERSION = 1
 
 # (observations, actions, next observations) -> the same three, for transitions that are just as valid.
 Augmentation = Callable[[Any, np.ndarray, Any], tuple[Any, np.ndarray, Any]]
@@ -61,6 +63,7 @@ class MultiStepReplayBuffer(ReplayBuffer):
         self._storage.__init__(
             self, buffer_size, observation_space, action_space, device, n_envs, False, handle_timeout_termination
         )
+        self.format_version = FORMAT_VERSION
         self.n_steps = n_steps
         self.gamma = gamma
         # Whether the next row holds the next step of the same episode. Never true of the newest row.
@@ -139,6 +142,10 @@ class MultiStepReplayBuffer(ReplayBuffer):
 
     def _tensor(self, arrays: Observations) -> Any:
         return to_tensors(arrays, self.device)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_format("The replay buffer", state["format_version"], FORMAT_VERSION)
+        self.__dict__.update(state)
 
 
 def _sb3_storage(observation_space: spaces.Space) -> Any:

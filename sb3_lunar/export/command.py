@@ -9,8 +9,10 @@ from pathlib import Path
 from statistics import mean, stdev
 
 
-def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser("sb3-lunar export", description="Write a policy as an int8 ONNX file, checked.")
+def main(command: str, arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        f"sb3-lunar {command}", description="Write a policy as an int8 ONNX file, checked."
+    )
     parser.add_argument("model", nargs="?", type=Path, help="a saved model; or give --algo, --env and -f")
     parser.add_argument("--env", help="the env to score on (default for a zoo run's model: the one it trained on)")
     parser.add_argument("-o", "--output", type=Path, help="default: beside the model")

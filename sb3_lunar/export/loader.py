@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 import onnxruntime
 
+from sb3_lunar.checks import check_format
 from sb3_lunar.envs.discretize import Discretize
 from sb3_lunar.envs.history import ObservationHistory
 from sb3_lunar.envs.state_filter import StateFilter
@@ -83,6 +84,5 @@ def load_export(path: str | Path) -> ExportedPolicy:
         version = policy.metadata["format_version"]
     except Exception as error:  # ONNX Runtime's errors have no base class of their own.
         raise ValueError(f"{path} is not a whole export from sb3-lunar ({type(error).__name__}: {error})") from error
-    if version > FORMAT_VERSION:
-        raise ValueError(f"{path} has format {version}, which needs a later sb3-lunar")
+    check_format(str(path), version, FORMAT_VERSION)
     return policy

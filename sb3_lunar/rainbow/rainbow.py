@@ -2,6 +2,7 @@
 
 import io
 import pathlib
+import pickle
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,12 +19,13 @@ from sb3_lunar.common.action_values import ActionValues
 from sb3_lunar.common.observations import to_tensors
 from sb3_lunar.common.prioritized import PrioritizedReplayBuffer
 from sb3_lunar.common.replay import Augmentation, Batch, MultiStepReplayBuffer
+from sb3_lunar.common.stored import Stored, destination
 from sb3_lunar.common.tape import Tape, can_be_taped
 from sb3_lunar.common.targets import warmed_gamma
 from sb3_lunar.rainbow.holding import ActionHolder
 from sb3_lunar.rainbow.metrics import record_update
 from sb3_lunar.rainbow.policies import CnnPolicy, MultiInputPolicy, RainbowPolicy
-from sb3_lunar.rainbow.settings import check_loaded_buffer, check_settings, resolve_augment
+from sb3_lunar.rainbow.settings import check_loaded_buffer, check_memory, check_settings, resolve_augment
 from sb3_lunar.rainbow.update import Updater
 
 # Consecutive gradient steps share one draw from the buffer and one pass for their targets. These bound how stale the
@@ -33,7 +35,7 @@ MAX_SAMPLES_PER_DRAW = 1024
 MAX_NUMBERS_PER_DRAW = 2**17
 
 
-class Rainbow(ActionValues, DQN):
+class Rainbow(ActionValues, Stored, DQN):
     """DQN with the six parts of Rainbow (Hessel et al., 2018), each behind a switch.
 
     Three switches are here, and three in ``policy_kwargs``: ``dueling``, ``noisy`` and ``head`` (see
@@ -56,6 +58,7 @@ class Rainbow(ActionValues, DQN):
     :param taped: Where it is safe, repeat recorded kernels in place of running Python. Results are the same.
     """
 
+    family = "Rainbow"
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
         "MlpPolicy": RainbowPolicy,
         "CnnPolicy": CnnPolicy,
@@ -126,7 +129,10 @@ class Rainbow(ActionValues, DQN):
         given = self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps
         self.replay_buffer_kwargs = {**self._buffer_settings(buffer_class), **self.replay_buffer_kwargs}
         self.replay_buffer_class, self.n_steps = buffer_class, 1
-        super()._setup_model()
+        try:
+            super()._setup_model()
+        except MemoryError as error:
+            raise MemoryError(f"buffer_size={self.buffer_size:,} is too large for this machine: {error}") from error
         self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = given
 
         self._online_params: list[th.Tensor] = list(self.q_net.parameters())
@@ -166,6 +172,7 @@ class Rainbow(ActionValues, DQN):
         self._augment = resolve_augment(self.augment)
         self._make_tapes()  # The user may have changed the networks or added hooks.
         buffer = self.replay_buffer
+        check_memory(buffer, total_timesteps)
         if isinstance(buffer, MultiStepReplayBuffer) and (reset_num_timesteps or self._last_obs is None):
             buffer.cut_episodes()
         if isinstance(buffer, PrioritizedReplayBuffer):
@@ -234,11 +241,19 @@ class Rainbow(ActionValues, DQN):
         actions = np.array(self._explore(self._choose(to_tensors(self._last_obs, self.device)).tolist()))
         return actions, actions
 
+    def save_replay_buffer(self, path: str | pathlib.Path | io.BufferedIOBase) -> None:
+        with destination(path, ".pkl") as file:
+            super().save_replay_buffer(file)
+
     def load_replay_buffer(self, path: str | pathlib.Path | io.BufferedIOBase, truncate_last_traj: bool = True) -> None:
         """As SB3's, but the buffer takes this model's ``n_steps`` and ``gamma``, and is refused if it does not fit."""
         own = self.replay_buffer
-        super().load_replay_buffer(path, truncate_last_traj)
-        loaded, self.replay_buffer = self.replay_buffer, own
+        try:
+            super().load_replay_buffer(path, truncate_last_traj)
+        except (pickle.UnpicklingError, EOFError, AssertionError) as error:
+            raise ValueError(f"{path} is cut short, or is not a saved replay buffer") from error
+        finally:
+            loaded, self.replay_buffer = self.replay_buffer, own
         assert own is not None and loaded is not None
         check_loaded_buffer(loaded, own)
         if isinstance(loaded, MultiStepReplayBuffer) and isinstance(own, MultiStepReplayBuffer):

@@ -1,8 +1,10 @@
 """Refusing settings that cannot work, before any training."""
 
 import pkgutil
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import psutil
 from stable_baselines3.common.buffers import ReplayBuffer
 
 from sb3_lunar.checks import check_integer, check_number, check_schedule, check_switches
@@ -50,6 +52,18 @@ def check_settings(model: "Rainbow", buffer_class: type[ReplayBuffer]) -> None:
     if needs_our_buffer and not issubclass(buffer_class, MultiStepReplayBuffer):
         raise ValueError(
             f"replay_buffer_class={buffer_class.__name__} needs n_steps=1, augment=None and warmup_updates=0"
+        )
+
+
+def check_memory(buffer: Any, new_steps: int) -> None:
+    """A buffer takes memory only as it fills, so one that is too large would end a run hours in."""
+    arrays = [each for value in vars(buffer).values() for each in (value.values() if type(value) is dict else [value])]
+    share_filled = min((buffer.size() + new_steps / buffer.n_envs) / buffer.buffer_size, 1)
+    needed = share_filled * sum(each.nbytes for each in arrays if isinstance(each, np.ndarray))
+    if needed > (installed := psutil.virtual_memory().total):
+        raise MemoryError(
+            f"The replay buffer would grow to {needed / 1e9:,.1f} GB in this run, and the machine has "
+            f"{installed / 1e9:,.1f}. Lower buffer_size."
         )
 
 

@@ -42,6 +42,7 @@ class REINFORCE(OnPolicyLearner):
     :param max_episode_steps: The length at which an episode is taken to be endless, which is an error.
     """
 
+    family = "REINFORCE"
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
         "MlpPolicy": ReinforcePolicy,
         "CnnPolicy": CnnPolicy,

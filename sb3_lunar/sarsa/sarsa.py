@@ -35,6 +35,7 @@ class SARSA(ActionValues, OnPolicyLearner):
     :param gradient_steps: A network's steps on each batch.
     """
 
+    family = "SARSA"
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
         "MlpPolicy": NetworkPolicy,
         "CnnPolicy": CnnPolicy,

@@ -4,8 +4,10 @@ import argparse
 import sys
 
 
-def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser("sb3-lunar study", description="Train and score a grid of agents, and report.")
+def main(command: str, arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        f"sb3-lunar {command}", description="Train and score a grid of agents, and report."
+    )
     parser.add_argument("file", help="a study's YAML file, or a ready study's name, such as quick")
     parser.add_argument("-o", "--output", required=True, metavar="DIR", help="the folder; finished runs in it are kept")
     where = parser.add_mutually_exclusive_group()

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
+from sb3_lunar.checks import check_format
 from sb3_lunar.files import write_whole
 from sb3_lunar.study.plan import Run
 from sb3_lunar.study.tasks import EXPORT, EXPORT_REPORT, FILM, TRAINING, Outcome
@@ -39,8 +40,10 @@ class StudyFolder:
     def _claim(self) -> None:
         manifest = self.path / _MANIFEST
         if manifest.exists():
-            if (version := json.loads(manifest.read_bytes()).get("format_version")) != FORMAT_VERSION:
-                raise ValueError(f"{self.path} has format {version}, which needs a later sb3-lunar")
+            label = json.loads(manifest.read_bytes())
+            if "format_version" not in label:
+                raise ValueError(f"{self.path} has a {_MANIFEST} that no study wrote. Use another folder.")
+            check_format(str(self.path), label["format_version"], FORMAT_VERSION)
         elif foreign := [name for name in (REPORT, RESULTS) if (self.path / name).exists()]:
             raise ValueError(f"{self.path} has a {foreign[0]} that no study wrote. Use another folder.")
         else:

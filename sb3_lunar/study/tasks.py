@@ -16,10 +16,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import yaml
-from rl_zoo3.train import train as zoo_train
 from stable_baselines3.common.monitor import load_results
 
-from sb3_lunar import zoo
+from sb3_lunar import zoo_commands
 from sb3_lunar.agent import Agent
 from sb3_lunar.envs.outcome import with_outcome
 from sb3_lunar.film import film
@@ -61,9 +60,9 @@ def train(run: Run, scratch: Path) -> Outcome:
         options = ["--algo", run.algo, "--env", run.spec.id, "--seed", run.seed, "--device", run.device]
         options += ["--num-threads", 1, "--eval-freq", -1, "--verbose", 0, "-conf", conf, "-f", folder]
         options += ["-tb", folder / "tensorboard", *(["--gym-packages", *run.gym_packages] if run.gym_packages else [])]
-        sys.argv = sys.orig_argv = ["sb3-lunar train", *map(str, options)]
+        sys.orig_argv = ["sb3-lunar", "train", *map(str, options)]  # The zoo records it.
         started = time.perf_counter()
-        zoo_train()
+        zoo_commands.main("train", sys.orig_argv[2:])
         record = _training_record(run, (folder / run.model).parent, time.perf_counter() - started)
         paths = (path for path in folder.rglob("*") if path.is_file())
         outcome.files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
@@ -110,7 +109,6 @@ def assess(run: Run, files: dict[str, bytes], wanted: list[str], scratch: Path) 
 
 
 def _register(run: Run) -> None:
-    zoo.register()
     for package in run.gym_packages:
         importlib.import_module(package)
     # It may have been registered by the script that started the study.

@@ -137,7 +137,7 @@ def test_the_command_says_when_a_model_plays_far_worse_than_it_trained(command, 
     ("arguments", "cause"),
     [
         (["missing.zip", "--env", ENV], "no model at missing.zip"),
-        (["notes.txt", "--env", ENV], "wasn't a zip-file"),
+        (["notes.txt", "--env", ENV], "is not a saved model"),
         (["model.zip"], "Give --env"),
         (["model.zip", "--env", "CartPol-v1"], "Did you mean: `CartPole`"),
         (["model.zip", "--env", "Acrobot-v1"], "right env"),
