@@ -11,11 +11,11 @@ default: &default
 # The input scale is an aid made for the lander.
 LunarLander-v3: &lander
   <<: *default
-  n_timesteps: 700000
+  n_timesteps: 800000
   learning_rate: lin_2e-3
   n_episodes: 1
   # With a shorter horizon, hovering until time runs out looks as good as landing.
-  gamma: 0.997
+  gamma: 0.998
   value_steps: 8
   value_learning_rate: 0.004
   value_episodes: 30
