@@ -54,7 +54,7 @@ def learning_curves(results: Results) -> list[Panel]:
         if (record := results.training[run.folder]).get("steps"):
             curves[run.spec.id][run.name].append(record)
     return [
-        Panel(f"Trained on {env_id}", partial(_draw_curves, some))
+        Panel(f"Trained on {short(env_id)}", partial(_draw_curves, some))
         for env_id, agents in curves.items()
         for some in _in_batches(list(agents.items()))
     ]
@@ -74,7 +74,7 @@ def episode_scatters(results: Results) -> list[Panel]:
     for (name, env_id), twins in pairs.items():
         conditions = twins[0][0].conditions
         condition = next((each for each in conditions if each.name == env_id), conditions[0])
-        panels.append(Panel(f"{name}, tested on {condition.name}", partial(_draw_scatter, results, twins, condition)))
+        panels.append(Panel(f"{name}, tested on {short(condition.name)}", partial(_draw_scatter, results, twins, condition)))
     return panels
 
 

@@ -97,27 +97,27 @@ class _Work:
 
     def finish(self, backlog: int) -> Errors:
         running: dict[Future, Run] = {}
-        total, n_done = sum(map(self._cost, self._waiting)), self._n_runs - len(self._waiting)
+        n_done = self._n_runs - len(self._waiting)
+        n_trained = n_done + sum(map(self._folder.is_trained, self._waiting))
         tqdm.write(f"{n_done} of {self._n_runs} runs are done already.")
-        layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left"
+        total, layout = sum(map(self._cost, self._waiting)), "{percentage:3.0f}%|{bar}| {desc}{remaining} left"
         with tqdm(total=total, bar_format=layout, smoothing=0, mininterval=0, disable=not total) as bar:
             while self._waiting or running:
                 while self._waiting and len(running) < backlog:
                     run = self._waiting.popleft()
                     running[self._submit(run)] = run
-                # A terminal's clock ticks; a log file gets a line only when something has happened.
+                # With a timeout, Ctrl-C is heard on Windows too.
                 for future in wait(running, 1, FIRST_COMPLETED).done:
                     run = running.pop(future)
                     cost = self._cost(run)
                     if self._collect(run, future):
                         n_done += 1
                     else:
-                        self._waiting.appendleft(run)
-                        cost -= self._cost(run)
-                    bar.set_description_str(f"{n_done}/{self._n_runs} runs", refresh=False)
+                        # Scoring goes last. It is the shorter task, so no worker idles for long at the end.
+                        self._waiting.append(run)
+                        n_trained, cost = n_trained + 1, cost - self._cost(run)
+                    bar.set_description_str(f"{n_trained} trained and {n_done} done of {self._n_runs}, ", False)
                     bar.update(cost)
-                if bar.fp.isatty():
-                    bar.refresh()
         return self._errors
 
     def _cost(self, run: Run) -> int:

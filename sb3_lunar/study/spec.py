@@ -75,7 +75,7 @@ def _build(content: Any, default_title: str) -> Study:
     trained_on = {each.spec.id: each.spec for each in trainees}
     conditions = _conditions(settings, list(trained_on), len(trainees) * len(seeds))
     fitting = _fitting(list(trained_on.values()), conditions)
-    # Seed by seed, so that a study cut short has something of everything.
+    # Seed by seed, so that an agent that cannot train fails early.
     runs = [
         Run(
             name,
