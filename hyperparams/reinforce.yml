@@ -11,26 +11,32 @@ default: &default
 # The input scale is an aid made for the lander.
 LunarLander-v3: &lander
   <<: *default
-  n_timesteps: 800000
-  learning_rate: lin_2e-3
+  n_timesteps: 1000000
   n_episodes: 1
-  # With a shorter horizon, hovering until time runs out looks as good as landing.
-  gamma: 0.998
-  value_steps: 8
+  gamma: 0.994
+  # Doing nothing is the worst action at first, and the only way to finish a landing. The bonus keeps it alive.
+  ent_coef: 0.004
+  value_steps: 12
   value_learning_rate: 0.004
   value_episodes: 30
-  policy_kwargs: {net_arch: [64], input_scale: [2, 1.5, 4, 4, 6, 4, 2, 2]}
-
-LunarLanderWindLight-v0: *lander
-LunarLanderWindStrong-v0: *lander
-LunarLanderWindStorm-v0: *lander
-LunarLanderWindGusts-v0: *lander
-LunarLanderEngineFailure-v0: *lander
+  policy_kwargs: {net_arch: [64], input_scale: [3, 1.5, 6, 6, 9, 6, 1, 1]}
 LunarLanderPerturbed-v0: *lander
+
+LunarLanderWindLight-v0: &perturbed
+  <<: *lander
+  n_timesteps: 700000
+  learning_rate: lin_2.5e-3
+  gamma: 0.993
+  ent_coef: 0.01
+  value_steps: 8
+LunarLanderWindStrong-v0: *perturbed
+LunarLanderWindStorm-v0: *perturbed
+LunarLanderWindGusts-v0: *perturbed
+LunarLanderEngineFailure-v0: *perturbed
 
 # The state filter is an aid made for the lander.
 LunarLanderNoiseLow-v0: &filtered
-  <<: *lander
+  <<: *perturbed
   env_wrapper: sb3_lunar.StateFilter
 LunarLanderNoiseHigh-v0: *filtered
 LunarLanderHarsh-v0: *filtered
