@@ -1,4 +1,4 @@
-"""Measure how far vanilla and double DQN overestimate on the lander, from a study's or the zoo's saved models."""
+"""Measure how far vanilla and double DQN overestimate on the lander, from checkpoints."""
 
 import argparse
 from pathlib import Path
@@ -12,7 +12,7 @@ from sb3_lunar import Rainbow, measure_overestimation
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="what learning.py --time-to-200 --keep wrote")
+    parser.add_argument("folder", type=Path, help="what learning.py --keep wrote, with -- --save-freq 25000")
     folder = parser.parse_args().folder
     th.set_num_threads(1)
     rows = []

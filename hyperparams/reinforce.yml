@@ -20,23 +20,26 @@ LunarLander-v3: &lander
   value_learning_rate: 0.004
   value_episodes: 30
   policy_kwargs: {net_arch: [64], input_scale: [3, 1.5, 6, 6, 9, 6, 1, 1]}
+
+LunarLanderWindLight-v0: *lander
+LunarLanderWindStrong-v0: *lander
+LunarLanderWindStorm-v0: *lander
+LunarLanderWindGusts-v0: *lander
 LunarLanderPerturbed-v0: *lander
 
-LunarLanderWindLight-v0: &perturbed
+# With a failing engine, a longer horizon learns to hover and never risks a landing.
+LunarLanderEngineFailure-v0:
   <<: *lander
   n_timesteps: 700000
   learning_rate: lin_2.5e-3
   gamma: 0.993
   ent_coef: 0.01
   value_steps: 8
-LunarLanderWindStrong-v0: *perturbed
-LunarLanderWindStorm-v0: *perturbed
-LunarLanderWindGusts-v0: *perturbed
-LunarLanderEngineFailure-v0: *perturbed
+  policy_kwargs: {net_arch: [64], input_scale: [2, 1.5, 4, 4, 6, 4, 2, 2]}
 
 # The state filter is an aid made for the lander.
 LunarLanderNoiseLow-v0: &filtered
-  <<: *perturbed
+  <<: *lander
   env_wrapper: sb3_lunar.StateFilter
 LunarLanderNoiseHigh-v0: *filtered
 LunarLanderHarsh-v0: *filtered
