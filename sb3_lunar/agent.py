@@ -6,6 +6,7 @@ from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
+from stable_baselines3.common.atari_wrappers import EpisodicLifeEnv
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize, VecTransposeImage
 
@@ -61,7 +62,7 @@ class Agent:
         env = self.make_wrapped_env()
         if not any(isinstance(layer, gym.wrappers.TimeLimit) for layer in layers(env)):
             env = gym.wrappers.TimeLimit(env, DEFAULT_TIME_LIMIT)
-        return _Unvectorised(env, self.vec_wrappers) if self.vec_wrappers else env
+        return _Unvectorised(env, self.vec_wrappers) if self.vec_wrappers or _has_lives(env) else env
 
     def predict(self, observation: Any, state: Any = None, deterministic: bool = True) -> Any:
         """SB3's ``predict``, for batches only."""
@@ -112,11 +113,16 @@ def layout(space: Any) -> Any:
     return f"of shape {tuple(sorted(space.shape)) if len(space.shape) == 3 else space.shape}"
 
 
+def _has_lives(env: gym.Env) -> bool:
+    return any(isinstance(layer, EpisodicLifeEnv) for layer in layers(env))
+
+
 class _Unvectorised(gym.Wrapper):
     """One env behind ``VecEnv`` wrappers, as a plain env again."""
 
     def __init__(self, env: gym.Env, wrappers: Sequence[VecWrapper]) -> None:
         super().__init__(env)
+        self._has_lives = _has_lives(env)
         self.envs: VecEnv = DummyVecEnv([lambda: env])
         for wrapper in wrappers:
             self.envs = wrapper(self.envs)
@@ -129,4 +135,6 @@ class _Unvectorised(gym.Wrapper):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         obs, (reward,), (done,), (info,) = self.envs.step(action[None])
         truncated = done and info.get("TimeLimit.truncated", False)
-        return deepcopy(select_rows(obs, 0)), reward, done and not truncated, truncated, info
+        # As in evaluate_policy, an Atari game goes on after a lost life, until its Monitor reports a return.
+        terminated = done and not truncated and ("episode" in info or not self._has_lives)
+        return deepcopy(select_rows(obs, 0)), reward, terminated, truncated, info

@@ -12,6 +12,7 @@ from rl_zoo3 import ALGOS
 from rl_zoo3.exp_manager import ExperimentManager
 
 from sb3_lunar.checks import arguments_of, check_name
+from sb3_lunar.zoo import default_entry
 
 # What the zoo reads for itself.
 _ZOO_KEYS = (
@@ -19,6 +20,13 @@ _ZOO_KEYS = (
     *("monitor_kwargs", "callback", "noise_type", "noise_std"),
 )
 _SET_BY_THE_STUDY = {"env", "seed", "device", "verbose", "tensorboard_log"}
+
+
+def run_settings(algo: str, env_id: str, overrides: dict[str, Any]) -> dict[str, Any]:
+    settings = overridden(default_entry(algo, env_id), overrides)
+    if not settings.keys() >= {"policy", "n_timesteps"}:
+        raise ValueError(f"{algo} has no settings for {env_id}. Give n_timesteps, and a policy under hyperparams.")
+    return settings | {"n_timesteps": int(settings["n_timesteps"])}
 
 
 def overridden(entry: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
@@ -32,8 +40,10 @@ def overridden(entry: dict[str, Any], overrides: dict[str, Any]) -> dict[str, An
     return {key: value for key, value in merged.items() if value is not None or key not in overrides}
 
 
-def check_overrides(algo: str, env_id: str, entry: dict[str, Any], overrides: dict[str, Any]) -> None:
+def check_overrides(algo: str, env_id: str, overrides: dict[str, Any]) -> None:
     """Build the model once. A failure that the overrides did not cause is left to show as a failed run."""
+    entry = default_entry(algo, env_id)
+    overrides = {key: value for key, value in overrides.items() if key != "n_timesteps"}
     for key in overrides:
         check_name(f"a setting of {algo}", key, {*_ZOO_KEYS, *arguments_of(ALGOS[algo])} - _SET_BY_THE_STUDY)
     merged = overridden(entry, overrides)

@@ -74,7 +74,9 @@ def episode_scatters(results: Results) -> list[Panel]:
     for (name, env_id), twins in pairs.items():
         conditions = twins[0][0].conditions
         condition = next((each for each in conditions if each.name == env_id), conditions[0])
-        panels.append(Panel(f"{name}, tested on {short(condition.name)}", partial(_draw_scatter, results, twins, condition)))
+        panels.append(
+            Panel(f"{name}, tested on {short(condition.name)}", partial(_draw_scatter, results, twins, condition))
+        )
     return panels
 
 

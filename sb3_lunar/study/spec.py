@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from rl_zoo3 import ALGOS
 from sb3_lunar import zoo
 from sb3_lunar.agent import layout
 from sb3_lunar.checks import arguments_of, check_integer, check_name, check_number, check_switches
-from sb3_lunar.study.hyperparams import check_overrides, overridden
+from sb3_lunar.study.hyperparams import check_overrides, overridden, run_settings
 from sb3_lunar.study.plan import Condition, Run, Study
 from sb3_lunar.typed_yaml import read_yaml
 
@@ -76,21 +77,10 @@ def _build(content: Any, default_title: str) -> Study:
     conditions = _conditions(settings, list(trained_on), len(trainees) * len(seeds))
     fitting = _fitting(list(trained_on.values()), conditions)
     # Seed by seed, so that an agent that cannot train fails early.
-    runs = [
-        Run(
-            name,
-            algo,
-            spec,
-            seed,
-            hyperparams,
-            device,
-            packages,
-            fitting[spec.id],
-            seed == seeds[0] and index < MAX_FILMS,
-        )
-        for seed in seeds
-        for index, (name, algo, spec, hyperparams) in enumerate(trainees)
-    ]
+    runs = []
+    for seed, (index, (name, algo, spec, hyperparams)) in product(map(int, seeds), enumerate(trainees)):
+        is_filmed = seed == seeds[0] and index < MAX_FILMS
+        runs.append(Run(name, algo, spec, seed, hyperparams, device, packages, fitting[spec.id], is_filmed))
     return Study(str(settings.get("title", default_title)), runs, int8)
 
 
@@ -122,19 +112,9 @@ def _trainees(settings: dict[str, Any], n_seeds: int) -> list[_Trainee]:
             algo, own = agent["algo"], _overrides(agent)
             # Not ``overridden`` alone, which would drop the Nones that still have to act on the entry.
             overrides = shared | own | overridden(shared, own)
-            entries = [zoo.default_entry(algo, spec.id) for spec in envs[name]]
             with _at("hyperparams"):
-                changes = {key: value for key, value in overrides.items() if key != "n_timesteps"}
-                check_overrides(algo, envs[name][0].id, entries[0], changes)
-            for spec, entry in zip(envs[name], entries, strict=True):
-                hyperparams = overridden(entry, overrides)
-                if not hyperparams.keys() >= {"policy", "n_timesteps"}:
-                    raise ValueError(
-                        f"{algo} has no settings for {spec.id}. Give n_timesteps, and hyperparams a policy."
-                    )
-                trainees.append(
-                    _Trainee(name, algo, spec, hyperparams | {"n_timesteps": int(hyperparams["n_timesteps"])})
-                )
+                check_overrides(algo, envs[name][0].id, overrides)
+            trainees += [_Trainee(name, algo, spec, run_settings(algo, spec.id, overrides)) for spec in envs[name]]
     return trainees
 
 
