@@ -16,9 +16,14 @@ default: &default
   exploration_final_eps: 0.05
   policy_kwargs: {net_arch: [128, 128]}
 
+# The input scale is an aid made for the lander.
 LunarLander-v3: &lander
   <<: *default
-  n_timesteps: 250000
+  n_timesteps: 450000
+  learning_rate: lin_1e-3
+  buffer_size: 200000
+  exploration_fraction: 0.03
+  policy_kwargs: {net_arch: [128, 128], input_scale: [2, 1.5, 4, 4, 6, 4, 2, 2]}
 
 LunarLanderWindLight-v0: *lander
 LunarLanderWindStrong-v0: *lander
