@@ -6,11 +6,11 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
-from sb3_lunar.scoring import MAX_ENVS, episode_seeds, play
+from sb3_lunar.scoring import episode_seeds, play
 
 
 def test_each_episode_scores_what_sb3_gives_for_its_seed():
-    model, seeds = DQN("MlpPolicy", "CartPole-v1", seed=3), episode_seeds(MAX_ENVS + 7)
+    model, seeds = DQN("MlpPolicy", "CartPole-v1", seed=3), episode_seeds(50 + 7)
     episodes = play(model, partial(gym.make, "CartPole-v1"), seeds)
     assert len(set(episodes.lengths)) > 1
     for seed, ours in zip(seeds, zip(*episodes, strict=True), strict=True):
