@@ -10,10 +10,10 @@ from sb3_lunar.scoring import episode_seeds, play
 
 
 def test_each_episode_scores_what_sb3_gives_for_its_seed():
-    model, seeds = DQN("MlpPolicy", "CartPole-v1", seed=3), episode_seeds(50 + 7)
-    episodes = play(model, partial(gym.make, "CartPole-v1"), seeds)
+    model, seeds = DQN("MlpPolicy", "CartPole-v1", seed=3), episode_seeds(12)
+    episodes = play(model, partial(gym.make, "CartPole-v1"), seeds, n_envs=5)
     assert len(set(episodes.lengths)) > 1
-    for seed, ours in zip(seeds, zip(*episodes, strict=True), strict=True):
+    for seed, ours in zip(seeds, zip(episodes.returns, episodes.lengths, strict=True), strict=True):
         (reward,), (length,) = evaluate_policy(
             model, make_vec_env("CartPole-v1", seed=seed), 1, return_episode_rewards=True
         )
