@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 from stable_baselines3.common.atari_wrappers import EpisodicLifeEnv
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize, VecTransposeImage
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecNormalize, VecTransposeImage
 
 from sb3_lunar.common.observations import map_observations, select_rows
 
@@ -102,6 +102,13 @@ def layers(env: Any) -> Iterator[Any]:
         yield env
         env = env.env
     yield env
+
+
+def vec_layers(envs: Any) -> Iterator[VecEnvWrapper]:
+    """The ``VecEnv``'s wrappers, outermost first."""
+    while isinstance(envs, VecEnvWrapper):
+        yield envs
+        envs = envs.venv
 
 
 def layout(space: Any) -> Any:

@@ -1,6 +1,6 @@
 """Treating plain and Dict observations alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,11 @@ def map_observations(function: Callable[..., Any], *observations: Any) -> Any:
 
 def select_rows(observations: Any, rows: Any) -> Any:
     return map_observations(lambda batch: batch[rows], observations)
+
+
+def stack_rows(rows: Iterable[Any]) -> Any:
+    """Single observations as a batch."""
+    return map_observations(lambda *parts: np.array(parts), *rows)
 
 
 def split_rows(observations: Any) -> list[Any]:

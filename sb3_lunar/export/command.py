@@ -79,8 +79,5 @@ def _locate(args: argparse.Namespace) -> tuple[Path, Path]:
         # As in SB3, the ".zip" may be left out.
         model = args.model if args.model.is_file() or args.model.suffix == ".zip" else Path(f"{args.model}.zip")
         return model, model.with_suffix(".onnx")
-    try:
-        _, path, folder = get_model_path(args.exp_id, args.folder, args.algo, EnvironmentName(args.env), args.load_best)
-    except AssertionError as error:
-        raise ValueError(error) from error
+    _, path, folder = get_model_path(args.exp_id, args.folder, args.algo, EnvironmentName(args.env), args.load_best)
     return Path(path), Path(folder, BEST if args.load_best else FINAL)

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from sb3_lunar.agent import Agent
-from sb3_lunar.common.observations import map_observations, select_rows
+from sb3_lunar.common.observations import map_observations, select_rows, stack_rows
 from sb3_lunar.export.loader import ExportedPolicy
 from sb3_lunar.scoring import play
 
@@ -46,7 +46,7 @@ class Comparison:
         self._rounds = [seeds[first : first + EPISODES_PER_ROUND] for first in range(0, len(seeds), EPISODES_PER_ROUND)]
         sampler = _Sampler(agent)
         self._float_returns = [self._play(sampler, 0)]
-        self.observations = map_observations(lambda *rows: np.array(rows), *sampler.kept)
+        self.observations = stack_rows(sampler.kept)
         self._float_actions = agent.predict(self.observations)[0]
 
     def agreement(self, policy: ExportedPolicy) -> float:

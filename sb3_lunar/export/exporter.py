@@ -12,9 +12,8 @@ import gymnasium as gym
 import onnx
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import VecEnvWrapper
 
-from sb3_lunar.agent import Agent, layers
+from sb3_lunar.agent import Agent, layers, vec_layers
 from sb3_lunar.checks import check_integer, check_number, check_switches
 from sb3_lunar.common.observations import select_rows
 from sb3_lunar.export.comparison import Comparison, Verdict
@@ -64,7 +63,8 @@ def export_agent(agent: Agent, path: Path, settings: ExportSettings) -> dict[str
     sizes = layer_sizes(graph)
     in_int8, verdict = _choose_layers(graph, sizes, comparison, settings.all_int8)
 
-    model, policy = quantized(graph, in_int8), _runnable(graph, in_int8)
+    model = quantized(graph, in_int8)
+    policy = ExportedPolicy(model.SerializeToString())
     metadata = {
         "format_version": FORMAT_VERSION,
         **setting,
@@ -134,9 +134,7 @@ def _describe(env: gym.Env) -> dict[str, Any]:
         if not isinstance(layer, gym.Wrapper) or isinstance(layer, gym.wrappers.OrderEnforcing):
             break
         if (envs := vars(layer).get("envs")) is not None:
-            while isinstance(envs, VecEnvWrapper):
-                wrappers.append({"name": type(envs).__name__})
-                envs = envs.venv
+            wrappers += [{"name": type(each).__name__} for each in vec_layers(envs)]
         elif type(layer) in KNOWN_WRAPPERS.values():
             kwargs = json.loads(json.dumps(vars(layer)["_saved_kwargs"], default=lambda array: array.tolist()))
             wrappers.append({"name": type(layer).__name__, "kwargs": kwargs})

@@ -2,7 +2,6 @@
 
 import io
 import pickle
-from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -17,7 +16,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
-from sb3_lunar.agent import Agent, EnvMaker, FrozenNormalization, VecWrapper, layers, was_normalized
+from sb3_lunar.agent import Agent, EnvMaker, FrozenNormalization, VecWrapper, layers, vec_layers, was_normalized
 
 EnvSource = gym.Env | VecEnv | EnvMaker | str
 
@@ -31,7 +30,7 @@ def snapshot(model: BaseAlgorithm, env: EnvSource | None = None) -> Agent:
     if source is None:
         raise ValueError("The model has no env. Give the one to play on, inside its VecNormalize if it had one.")
     # What is given goes beneath the model's own VecEnv wrappers, because those hold the current statistics.
-    wrappers = [*_vec_wrappers(training_env)] or [*_vec_wrappers(source)]
+    wrappers = [*vec_layers(training_env)] or [*vec_layers(source)]
     if was_normalized(vars(model)) and not any(isinstance(each, VecNormalize) for each in wrappers):
         raise ValueError("The model was trained under VecNormalize. Give an env that is inside the saved one.")
     rebuilt = [_rebuilder(wrapper) for wrapper in reversed(wrappers)]
@@ -80,12 +79,6 @@ def _from_spec(spec: Any) -> EnvMaker:
         raise ValueError(f"{unknown[0]} cannot be rebuilt outside its worker. Give env= a function that makes the env.")
     kwargs = {name: value for name, value in spec.kwargs.items() if (name, str(value)) != ("render_mode", "human")}
     return replace(spec, additional_wrappers=tuple(wrappers), kwargs=kwargs).make
-
-
-def _vec_wrappers(envs: Any) -> Iterator[VecEnvWrapper]:
-    while isinstance(envs, VecEnvWrapper):
-        yield envs
-        envs = envs.venv
 
 
 def _rebuilder(wrapper: VecEnvWrapper) -> VecWrapper | None:

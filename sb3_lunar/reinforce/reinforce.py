@@ -15,7 +15,7 @@ from stable_baselines3.common.utils import update_learning_rate
 from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_lunar.checks import check_choice, check_integer, check_number, check_switches
-from sb3_lunar.common.observations import map_observations, select_rows, to_tensors
+from sb3_lunar.common.observations import map_observations, select_rows, stack_rows, to_tensors
 from sb3_lunar.common.on_policy import OnPolicyLearner
 from sb3_lunar.common.optim import descend, minimise, parameters_of
 from sb3_lunar.common.returns import rewards_to_go
@@ -144,7 +144,7 @@ class REINFORCE(OnPolicyLearner):
     def _as_trajectory(self, steps: list[tuple]) -> Trajectory:
         observations, actions, rewards = zip(*steps, strict=True)
         returns = np.array(rewards_to_go(np.array(rewards).tolist(), self.gamma), dtype=np.float32)
-        stacked = map_observations(lambda *rows: np.array(rows), *observations)
+        stacked = stack_rows(observations)
         return Trajectory(*(to_tensors(part, self.device) for part in (stacked, np.array(actions), returns)))
 
     def train(self) -> None:

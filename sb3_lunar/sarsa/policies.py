@@ -15,7 +15,7 @@ from stable_baselines3.common.utils import update_learning_rate
 from torch import Tensor, nn
 
 from sb3_lunar.checks import check_number
-from sb3_lunar.common.observations import Observations, map_observations, to_tensors
+from sb3_lunar.common.observations import Observations, stack_rows, to_tensors
 from sb3_lunar.common.optim import descend, gradients, parameters_of
 from sb3_lunar.common.tape import Tape, can_be_taped
 from sb3_lunar.common.targets import epsilon_greedy_value, td_target
@@ -64,9 +64,7 @@ class NetworkPolicy(RainbowPolicy):
         """Semi-gradient steps towards targets that are fixed beforehand. Returns the mean absolute TD error."""
         count = len(samples)
         columns = list(zip(*samples, *[samples[0]] * (-count % BATCH_GRAIN), strict=True))
-        obs, next_obs = (
-            to_tensors(map_observations(lambda *rows: np.array(rows), *columns[part]), self.device) for part in (0, 4)
-        )
+        obs, next_obs = (to_tensors(stack_rows(columns[part]), self.device) for part in (0, 4))
         numbers = np.array([columns[1], columns[2], columns[3], columns[5]], dtype=np.float32)
         actions, returns, discounts, next_actions = to_tensors(numbers, self.device).unsqueeze(2)
         weights = th.zeros_like(returns)

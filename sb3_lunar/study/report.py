@@ -11,7 +11,7 @@ from matplotlib.colors import Normalize, to_hex
 
 from sb3_lunar.study import plots
 from sb3_lunar.study.results import Results
-from sb3_lunar.study.statistics import MIN_SEEDS_TO_RANK, clear_winner
+from sb3_lunar.study.statistics import MIN_SEEDS_TO_RANK, can_rank, clear_winner
 from sb3_lunar.study.tasks import FILM
 
 MAX_PANELS = 24
@@ -45,10 +45,10 @@ def render_report(results: Results) -> str:
 
 def _table(env_id: str, cells: pd.DataFrame) -> dict[str, Any]:
     rows: list[Any] = list(cells.itertuples())
-    can_rank = len(rows) > 1 and all(row.score.seeds >= MIN_SEEDS_TO_RANK for row in rows)
-    if can_rank:
+    is_ranked = can_rank([row.score for row in rows])
+    if is_ranked:
         rows.sort(key=lambda row: -row.score.value)
-    return {"env": env_id, "rows": rows, "is_ranked": can_rank, "winner": clear_winner([row.score for row in rows])}
+    return {"env": env_id, "rows": rows, "is_ranked": is_ranked, "winner": clear_winner([row.score for row in rows])}
 
 
 def _heat_map(cells: pd.DataFrame) -> dict[str, Any]:

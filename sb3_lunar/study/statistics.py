@@ -33,9 +33,13 @@ def estimate(scores: ArrayLike) -> Estimate:
     return Estimate(float(iqm(values)), float(low), float(high), len(values))
 
 
+def can_rank(estimates: list[Estimate]) -> bool:
+    return len(estimates) > 1 and min(each.seeds for each in estimates) >= MIN_SEEDS_TO_RANK
+
+
 def clear_winner(estimates: list[Estimate]) -> int | None:
     """The one whose interval lies above all the others, if there are seeds enough to say."""
-    if len(estimates) < 2 or min(each.seeds for each in estimates) < MIN_SEEDS_TO_RANK:
+    if not can_rank(estimates):
         return None
     best = max(range(len(estimates)), key=lambda index: estimates[index].value)
     others = estimates[:best] + estimates[best + 1 :]
