@@ -1,12 +1,14 @@
 """The ``sb3-lunar`` command. Heavy imports wait until a subcommand needs them."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
 import sysconfig
 import traceback
 from pathlib import Path
+from types import ModuleType
 
 import gymnasium as gym
 import yaml
@@ -39,11 +41,20 @@ def main() -> None:
     # As under `python -m rl_zoo3.train`, a YAML file can name the user's own modules.
     sys.path.insert(0, os.getcwd())
     try:
-        importlib.import_module(f"sb3_lunar.{_COMMANDS[command][0]}").main(command, sys.argv[2:])
+        _import_quickly(f"sb3_lunar.{_COMMANDS[command][0]}").main(command, sys.argv[2:])
     except _REFUSALS as error:
         if sys.flags.dev_mode or _came_from_the_users_code(error):
             raise
         sys.exit(f"sb3-lunar {command}: {str(error) or repr(error)}")
+
+
+def _import_quickly(name: str) -> ModuleType:
+    """Libraries make many lasting objects, and searching them for garbage takes a quarter of the start."""
+    gc.disable()
+    module = importlib.import_module(name)
+    gc.freeze()
+    gc.enable()
+    return module
 
 
 def _came_from_the_users_code(error: Exception) -> bool:

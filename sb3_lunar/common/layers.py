@@ -13,7 +13,7 @@ from sb3_lunar.checks import check_integer
 
 _HAS_ONEDNN = th.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
 # The number of weights, and of multiplications, from which oneDNN's kernel repays its higher cost per call.
-_MANY_WEIGHTS, _MANY_PRODUCTS = 8192, 1_000_000
+_MANY_WEIGHTS, _MANY_PRODUCTS = 4096, 1_200_000
 
 
 def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

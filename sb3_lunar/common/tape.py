@@ -23,6 +23,7 @@ MAX_RECORDINGS = 4
 _QUICKER_BY_NAME = ("add", "addcmul", "addmm", "argmax", "cat", "index_select", "mean", "mm", "mul", "mv")
 _LIBRARIES = ("torch.", "stable_baselines3.", "sb3_lunar.")
 _GIVEN_BY_OUT = ("dtype", "layout", "device", "pin_memory")
+GLOBAL_HOOKS = (nn.modules.module._global_forward_pre_hooks, nn.modules.module._global_forward_hooks)
 
 
 def is_plain(policy: BasePolicy) -> bool:
@@ -35,9 +36,14 @@ def is_plain(policy: BasePolicy) -> bool:
 
 def can_be_taped(policy: BasePolicy) -> bool:
     """Whether it runs on the CPU, and runs none of the user's Python code, which a tape would skip."""
-    is_hooked = any(
-        module._forward_pre_hooks or module._forward_hooks or module._backward_hooks for module in policy.modules()
-    ) or any(param._backward_hooks for param in policy.parameters())
+    is_hooked = (
+        any(GLOBAL_HOOKS)
+        or any(param._backward_hooks for param in policy.parameters())
+        or any(
+            module._forward_pre_hooks or module._forward_hooks or module._backward_hooks or "forward" in vars(module)
+            for module in policy.modules()
+        )
+    )
     return policy.device.type == "cpu" and is_plain(policy) and not is_hooked
 
 

@@ -14,11 +14,12 @@ from sb3_lunar.checks import check_number, check_switches
 from sb3_lunar.common.layers import NoisyLinear
 from sb3_lunar.common.optim import LeanAdam
 from sb3_lunar.common.tape import is_plain
+from sb3_lunar.common.taped_policy import TapedPolicy
 from sb3_lunar.rainbow.heads import make_head
 from sb3_lunar.rainbow.networks import ValueNetwork
 
 
-class RainbowPolicy(DQNPolicy):
+class RainbowPolicy(TapedPolicy, DQNPolicy):
     """SB3's ``DQNPolicy`` with Rainbow's networks. Arguments not listed here are ``DQNPolicy``'s.
 
     :param dueling: Split the network into value and advantage streams.

@@ -5,7 +5,6 @@ from typing import Any
 
 import torch as th
 from gymnasium import spaces
-from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, CombinedExtractor, FlattenExtractor, NatureCNN
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor, nn
@@ -15,9 +14,10 @@ from sb3_lunar.checks import check_number, check_switches
 from sb3_lunar.common.layers import Mlp, make_scale
 from sb3_lunar.common.optim import LeanAdam
 from sb3_lunar.common.state_values import StateValueNetwork
+from sb3_lunar.common.taped_policy import TapedPolicy
 
 
-class ReinforcePolicy(BasePolicy):
+class ReinforcePolicy(TapedPolicy):
     """A softmax over discrete actions, or a Gaussian with a learned sd for each continuous one.
 
     The baseline has its own features extractor and optimizer, so that fitting it never moves the policy.
