@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint test-lowest
 
 setup: $(VENV)/.installed
 
@@ -24,3 +24,10 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The tests again, with each dependency at the lowest version that setup.cfg allows.
+test-lowest:
+	$(PYTHON) -m venv $(VENV)-lowest
+	sed -nE 's/^ +([a-zA-Z0-9_-]+)(\[.*\])?>=([0-9.]+).*/\1==\3/p' setup.cfg > $(VENV)-lowest/pins.txt
+	$(VENV)-lowest/bin/pip install --quiet -c $(VENV)-lowest/pins.txt -e ".[dev]"
+	$(VENV)-lowest/bin/pytest

@@ -30,7 +30,7 @@ Taxi-v4: *larger_table
 # The input scale is an aid made for the lander.
 LunarLander-v3: &lander
   <<: *default
-  n_timesteps: 1200000
+  n_timesteps: 2000000
   gamma: 0.995
   policy_kwargs: {net_arch: [128, 64], input_scale: [2, 1.5, 4, 4, 6, 4, 2, 2]}
 

@@ -11,6 +11,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecNormalize, VecTransposeImage
 
 from sb3_lunar.common.observations import map_observations, select_rows
+from sb3_lunar.envs.stack import layers
 
 EnvMaker = Callable[[], gym.Env]
 VecWrapper = Callable[[VecEnv], VecEnv]
@@ -94,14 +95,6 @@ def was_normalized(attributes: dict[str, Any]) -> bool:
     """
     is_on_policy = "buffer_size" not in attributes
     return attributes.get("normalized_obs", is_on_policy and attributes.get("_last_original_obs") is not None)
-
-
-def layers(env: Any) -> Iterator[Any]:
-    """The env's wrappers, outermost first, and then the env itself."""
-    while isinstance(env, gym.Wrapper):
-        yield env
-        env = env.env
-    yield env
 
 
 def vec_layers(envs: Any) -> Iterator[VecEnvWrapper]:

@@ -42,6 +42,8 @@ def main() -> None:
     sys.path.insert(0, os.getcwd())
     try:
         _import_quickly(f"sb3_lunar.{_COMMANDS[command][0]}").main(command, sys.argv[2:])
+    except KeyboardInterrupt:
+        sys.exit(130)
     except _REFUSALS as error:
         if sys.flags.dev_mode or _came_from_the_users_code(error):
             raise

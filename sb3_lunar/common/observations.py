@@ -39,3 +39,13 @@ def to_tensors(arrays: Any, device: th.device) -> Any:
         return {key: to_tensors(array, device) for key, array in arrays.items()}
     tensor = th.from_numpy(arrays)
     return tensor if device == _CPU else tensor.to(device)
+
+
+def check_finite_step(observations: Any, rewards: np.ndarray, step: int) -> None:
+    """A NaN in a buffer would surface much later, and an infinite reward never, under a loss that clips errors."""
+    for batch in (rewards, *observations.values()) if isinstance(observations, dict) else (rewards, observations):
+        if batch.dtype.kind == "f" and np.count_nonzero(np.isfinite(batch)) < batch.size:
+            what = "a reward" if batch is rewards else "an observation"
+            raise FloatingPointError(
+                f"Training stopped near step {step:,}: the env gave {what} that is NaN or infinite"
+            )

@@ -8,6 +8,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import MaybeCallback
 
 from sb3_lunar.checks import check_number, check_schedule
+from sb3_lunar.common.observations import check_finite_step
 from sb3_lunar.common.optim import check_max_grad_norm
 from sb3_lunar.common.stored import Stored
 
@@ -58,6 +59,7 @@ class OnPolicyLearner(Stored, OnPolicyAlgorithm):
         assert env is not None
         new_obs, rewards, dones, infos = env.step(actions)
         self.num_timesteps += self.n_envs
+        check_finite_step(new_obs, rewards, self.num_timesteps)
         callback.update_locals(locals())
         if not callback.on_step():
             self._last_obs = None  # The step is lost, so the next ``learn`` starts new episodes.

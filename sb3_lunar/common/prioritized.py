@@ -1,6 +1,6 @@
 """Prioritized experience replay (Schaul et al., 2016)."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,6 +63,15 @@ class PrioritizedReplayBuffer(MultiStepReplayBuffer):
         """Set ``beta`` for this point of training."""
         remaining, schedule = max(progress_remaining, 0.0), self.beta_schedule
         self.beta = schedule(remaining) if callable(schedule) else 1 - remaining * (1 - schedule)
+
+    def take_settings(self, other: Self) -> None:
+        super().take_settings(other)
+        self.beta_schedule = other.beta_schedule
+        if (self.alpha, self.mode) != (other.alpha, other.mode):
+            priorities = self.priorities
+            self.alpha, self.mode = other.alpha, other.mode
+            if len(priorities):
+                self._set_priorities(np.arange(len(priorities)), priorities)
 
     def add(self, *args: Any, **kwargs: Any) -> None:
         super().add(*args, **kwargs)
@@ -134,4 +143,6 @@ class PrioritizedReplayBuffer(MultiStepReplayBuffer):
 
     def __getstate__(self) -> dict[str, Any]:
         # Whichever algorithm loads this buffer has to show anew that it updates priorities.
-        return {**self.__dict__, "priorities_are_updated": False, "_was_sampled": False}
+        state = {**self.__dict__, "priorities_are_updated": False, "_was_sampled": False}
+        # A lambda cannot be pickled, and the model that loads the buffer brings its own schedule.
+        return {**state, "beta_schedule": self.beta} if callable(self.beta_schedule) else state

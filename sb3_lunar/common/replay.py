@@ -1,7 +1,7 @@
 """Uniform replay with n-step returns, on SB3's storage."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch as th
@@ -93,6 +93,10 @@ class MultiStepReplayBuffer(ReplayBuffer):
     def cut_episodes(self) -> None:
         """Note that the envs were reset, so that no return runs from the stored steps into the coming ones."""
         self._in_episode[:] = False
+
+    def take_settings(self, other: Self) -> None:
+        """Sample as ``other`` does from now on."""
+        self.n_steps, self.gamma = other.n_steps, other.gamma
 
     def reset(self) -> None:
         super().reset()

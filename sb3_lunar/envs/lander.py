@@ -20,6 +20,7 @@ from sb3_lunar.envs.perturbations import (
     Step,
 )
 from sb3_lunar.envs.physics import make_lander
+from sb3_lunar.envs.stack import layers
 from sb3_lunar.envs.wind import MAX_WIND, Wind
 
 NOISY_ENTRIES = (0, 1, 4)  # x, y, angle
@@ -101,9 +102,7 @@ class RandomizedLander(PerturbedLander):
 class _RandomLevels(RandomWrapper):
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
-        self._wrappers: dict[type, Any] = {}
-        while isinstance(env, gym.Wrapper):
-            self._wrappers[type(env)], env = env, env.env
+        self._wrappers = {type(layer): layer for layer in layers(env)}
         self._levels: dict[str, float] = {}
 
     def start_episode(self) -> None:

@@ -16,6 +16,7 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
 from sb3_lunar.checks import check_integer, check_number
+from sb3_lunar.envs.stack import layers
 
 Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
 Reset = tuple[Any, dict[str, Any]]
@@ -34,9 +35,7 @@ class RandomWrapper(gym.Wrapper, RecordConstructorArgs):
         self.rng = np.random.default_rng()
         self._drawn: Iterator[Any] = iter(())
         # Its own stream, even on top of a wrapper of the same kind.
-        twins = 0
-        while isinstance(env, gym.Wrapper):
-            twins, env = twins + (type(env) is type(self)), env.env
+        twins = sum(type(layer) is type(self) for layer in layers(env))
         self._stream = (zlib.crc32(type(self).__name__.encode()), twins)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Reset:

@@ -40,7 +40,7 @@ def _export(args: argparse.Namespace) -> None:
     import torch as th
     import yaml
 
-    from sb3_lunar.export.exporter import ExportSettings, export_agent, summary
+    from sb3_lunar.export.exporter import ExportSettings, ExportWarning, export_agent, summary
     from sb3_lunar.saved import SavedAgent
 
     th.set_num_threads(1)
@@ -54,8 +54,7 @@ def _export(args: argparse.Namespace) -> None:
     if env_id is None:
         raise ValueError("Give --env: the export is checked by playing it")
     output = args.output or default_output
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Wrote ")  # It is printed below.
+    with warnings.catch_warnings(action="ignore", category=ExportWarning):  # It is printed below.
         report = export_agent(saved.on(partial(gym.make, env_id, **saved.kwargs_for(env_id))), output, settings)
     print(summary(output, report))
     # Outside the zoo, a model's file does not say which wrappers it had.

@@ -13,9 +13,10 @@ import onnx
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.monitor import Monitor
 
-from sb3_lunar.agent import Agent, layers, vec_layers
+from sb3_lunar.agent import Agent, vec_layers
 from sb3_lunar.checks import check_integer, check_number, check_switches
 from sb3_lunar.common.observations import select_rows
+from sb3_lunar.envs.stack import layers
 from sb3_lunar.export.comparison import Comparison, Verdict
 from sb3_lunar.export.graph import check_exportable, float_graph
 from sb3_lunar.export.loader import FORMAT_VERSION, KNOWN_WRAPPERS, ExportedPolicy
@@ -25,6 +26,10 @@ from sb3_lunar.files import write_whole
 
 MAX_EPISODES = 100_000
 _PACKAGES = ("sb3-lunar", "stable-baselines3", "gymnasium", "torch", "onnxruntime")
+
+
+class ExportWarning(UserWarning):
+    """The score fell, or held only with nothing quantized."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,7 @@ def export_agent(agent: Agent, path: Path, settings: ExportSettings) -> dict[str
     seconds = min(timeit.repeat(lambda: policy.predict(observation), number=20, repeat=5)) / 20
     report = {**metadata, "bytes": model.ByteSize(), "latency_us": 1e6 * seconds}
     if not verdict.score_held or (sizes and not in_int8):
-        warnings.warn(summary(path, report), stacklevel=2)
+        warnings.warn(summary(path, report), ExportWarning, stacklevel=2)
     return report
 
 

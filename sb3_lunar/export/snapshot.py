@@ -16,7 +16,8 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
-from sb3_lunar.agent import Agent, EnvMaker, FrozenNormalization, VecWrapper, layers, vec_layers, was_normalized
+from sb3_lunar.agent import Agent, EnvMaker, FrozenNormalization, VecWrapper, vec_layers, was_normalized
+from sb3_lunar.envs.stack import layers
 
 EnvSource = gym.Env | VecEnv | EnvMaker | str
 

@@ -16,7 +16,7 @@ from stable_baselines3.common.preprocessing import get_flattened_obs_dim
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
 
 from sb3_lunar.common.action_values import ActionValues
-from sb3_lunar.common.observations import to_tensors
+from sb3_lunar.common.observations import check_finite_step, to_tensors
 from sb3_lunar.common.prioritized import PrioritizedReplayBuffer
 from sb3_lunar.common.replay import Augmentation, Batch, MultiStepReplayBuffer
 from sb3_lunar.common.stored import Stored, destination
@@ -241,12 +241,24 @@ class Rainbow(ActionValues, Stored, DQN):
         actions = np.array(self._explore(self._choose(to_tensors(self._last_obs, self.device)).tolist()))
         return actions, actions
 
+    def _store_transition(
+        self,
+        replay_buffer: ReplayBuffer,
+        buffer_action: np.ndarray,
+        new_obs: Any,
+        reward: np.ndarray,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        check_finite_step(new_obs, reward, self.num_timesteps)
+        super()._store_transition(replay_buffer, buffer_action, new_obs, reward, *args, **kwargs)
+
     def save_replay_buffer(self, path: str | pathlib.Path | io.BufferedIOBase) -> None:
         with destination(path, ".pkl") as file:
             super().save_replay_buffer(file)
 
     def load_replay_buffer(self, path: str | pathlib.Path | io.BufferedIOBase, truncate_last_traj: bool = True) -> None:
-        """As SB3's, but the buffer takes this model's ``n_steps`` and ``gamma``, and is refused if it does not fit."""
+        """As SB3's, but the buffer takes this model's settings, all but its size, and is refused if it does not fit."""
         own = self.replay_buffer
         try:
             super().load_replay_buffer(path, truncate_last_traj)
@@ -257,7 +269,7 @@ class Rainbow(ActionValues, Stored, DQN):
         assert own is not None and loaded is not None
         check_loaded_buffer(loaded, own)
         if isinstance(loaded, MultiStepReplayBuffer) and isinstance(own, MultiStepReplayBuffer):
-            loaded.n_steps, loaded.gamma = own.n_steps, own.gamma
+            loaded.take_settings(own)
             loaded.cut_episodes()
         self.replay_buffer = loaded
 

@@ -1,6 +1,5 @@
 """Action values as a network or as a table. Each can choose actions and learn from a list of samples."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -155,8 +154,6 @@ class TabularPolicy(BasePolicy):
                 row = values[next_state].tolist()
                 target += discount * epsilon_greedy_value(max(row), sum(row) / len(row), settings.target_epsilon)
             value = values.item(state, action)
-            if not math.isfinite(target):
-                raise FloatingPointError("A reward is NaN or infinite, so training stopped before this update")
             values[state, action] = value + settings.learning_rate * (target - value)
             total_error += abs(target - value)
         return total_error / len(samples)

@@ -4,12 +4,15 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
 # Below this, a bootstrap has too few distinct resamples for its interval to mean much.
 MIN_SEEDS_TO_RANK = 5
 RESAMPLES = 2000
+# Training episodes in the running mean, as in SB3's logs.
+WINDOW = 100
 
 iqm = partial(stats.trim_mean, proportiontocut=0.25)
 
@@ -44,3 +47,8 @@ def clear_winner(estimates: list[Estimate]) -> int | None:
     best = max(range(len(estimates)), key=lambda index: estimates[index].value)
     others = estimates[:best] + estimates[best + 1 :]
     return best if estimates[best].low > max(each.high for each in others) else None
+
+
+def episodes_to_reach(returns: pd.Series, goal: float) -> int | None:
+    """How many training episodes it took until their running mean reached the goal."""
+    return next((int(row) + 1 for row in np.flatnonzero(returns.rolling(WINDOW).mean() >= goal)), None)

@@ -25,12 +25,11 @@ from sb3_lunar.film import film
 from sb3_lunar.saved import SavedAgent
 from sb3_lunar.scoring import FIRST_EPISODE_SEED, episode_seeds, play
 from sb3_lunar.study.plan import Condition, Run
+from sb3_lunar.study.statistics import WINDOW, episodes_to_reach
 
 # A run's files beside the zoo's. TRAINING is written last, and marks the run as trained.
 TRAINING, EXPORT, EXPORT_REPORT, FILM = "training.json", "policy.onnx", "export.json", "episode.gif"
 CURVE_POINTS = 50
-# Training episodes in the running mean, as in SB3's logs.
-WINDOW = 100
 
 
 @dataclass
@@ -141,7 +140,7 @@ def _training_record(run: Run, monitors: Path, seconds: float) -> dict[str, Any]
         rows = np.unique(np.linspace(0, len(episodes) - 1, CURVE_POINTS).astype(int))
         record["steps"] = episodes["l"].cumsum().iloc[rows].tolist()
         record["returns"] = episodes["r"].rolling(WINDOW, min_periods=1).mean().iloc[rows].tolist()
-    if len(episodes) and (goal := run.spec.reward_threshold) is not None:
-        for row in np.flatnonzero(episodes["r"].rolling(WINDOW).mean() >= goal)[:1]:
-            record |= {"episodes_to_goal": int(row) + 1, "seconds_to_goal": float(episodes["t"].iloc[row])}
+    goal = run.spec.reward_threshold
+    if len(episodes) and goal is not None and (count := episodes_to_reach(episodes["r"], goal)):
+        record |= {"episodes_to_goal": count, "seconds_to_goal": float(episodes["t"].iloc[count - 1])}
     return record

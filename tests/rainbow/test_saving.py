@@ -34,6 +34,19 @@ def test_a_loaded_buffer_takes_the_models_n_and_gamma(tmp_path):
     assert model.replay_buffer.sample(100).rewards.max() == 1.5
 
 
+@pytest.mark.parametrize("mode", ["proportional", "rank"])
+def test_a_loaded_buffer_takes_the_models_priority_settings(mode, tmp_path):
+    first = Rainbow("MlpPolicy", Chain(), buffer_size=4, priority_beta=lambda _: 0.1).learn(4)
+    first.replay_buffer.update_priorities([0, 1, 2, 3], [4, 3, 2, 1])
+    first.save_replay_buffer(tmp_path / "buffer")
+    model = Rainbow("MlpPolicy", Chain(), priority_alpha=1, priority_mode=mode, priority_beta=lambda _: 0.7)
+    model.load_replay_buffer(tmp_path / "buffer")
+    model.replay_buffer.anneal(0.5)
+    assert model.replay_buffer.beta == 0.7
+    expected = [4, 3, 2, 1] if mode == "proportional" else [1, 1 / 2, 1 / 3, 1 / 4]
+    assert model.replay_buffer.tree.weights.tolist() == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(("cls", "n_envs", "named"), [(VanillaDQN, 1, "MultiStep"), (Rainbow, 2, "n_envs=2")])
 def test_a_buffer_that_does_not_fit_is_refused_and_the_old_one_kept(cls, n_envs, named, tmp_path):
     cls("MlpPolicy", make_vec_env(Chain, n_envs), buffer_size=9).save_replay_buffer(tmp_path / "buffer")
