@@ -9,6 +9,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 
 from sb3_lunar.checks import check_number
 from sb3_lunar.common.observations import Observations
+from sb3_lunar.common.taped_policy import TapedPolicy
 
 
 class ActionValues(BaseAlgorithm):
@@ -39,10 +40,13 @@ class ActionValues(BaseAlgorithm):
 
         Observations are those that ``predict`` takes, so under ``VecNormalize`` they are the normalised ones.
         """
-        self.policy.set_training_mode(False)
-        obs, is_batch = self.policy.obs_to_tensor(observation)
+        policy: Any = self.policy
+        if isinstance(policy, TapedPolicy) and (taped := policy.run_on_tape(policy.q_net, observation)) is not None:
+            return taped * self.reward_scale
+        policy.set_training_mode(False)
+        obs, is_batch = policy.obs_to_tensor(observation)
         with th.no_grad():
-            q_values = self.policy.q_net(obs).cpu().numpy() * self.reward_scale
+            q_values = policy.q_net(obs).cpu().numpy() * self.reward_scale
         return q_values if is_batch else q_values[0]
 
     def _explore(self, actions: list[int]) -> list[int]:

@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch as th
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.torch_layers import CombinedExtractor, FlattenExtractor
 from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -28,8 +28,8 @@ GLOBAL_HOOKS = (nn.modules.module._global_forward_pre_hooks, nn.modules.module._
 
 def is_plain(policy: BasePolicy) -> bool:
     """Whether it is an MLP of library layers, none of which has Python state or depends on the training mode."""
-    return policy.features_extractor_class is FlattenExtractor and all(
-        type(module).__module__.startswith(_LIBRARIES) and not isinstance(module, nn.RReLU | nn.Dropout)
+    return policy.features_extractor_class in (FlattenExtractor, CombinedExtractor) and all(
+        type(module).__module__.startswith(_LIBRARIES) and not isinstance(module, nn.RReLU | nn.Dropout | nn.Conv2d)
         for module in policy.modules()
     )
 
@@ -48,7 +48,7 @@ def can_be_taped(policy: BasePolicy) -> bool:
 
 
 class _Recording(NamedTuple):
-    inputs: list[Tensor]
+    inputs: Sequence[Tensor]
     calls: list[Callable[[], Any]]
     result: Any
 
@@ -61,7 +61,7 @@ class _Kernel(NamedTuple):
 
 
 class Tape(Generic[Result]):
-    """Calls ``function`` once for each shape of its tensor arguments, and afterwards repeats its kernels.
+    """Calls ``function`` once for each shape of its tensors or dicts of them, and afterwards repeats its kernels.
 
     The function's Python code does not run again, so whatever changes between calls must be in its arguments or be
     changed in place. Each call overwrites the tensors that the last one returned.
@@ -85,22 +85,23 @@ class Tape(Generic[Result]):
         addresses = [(tensor.data_ptr(), tensor.requires_grad) for tensor in self._state]
         if addresses != self._addresses:
             self._addresses, self._recordings = addresses, {}
-        key = tuple([(tensor.shape, tensor.dtype) for tensor in inputs])
+        tensors = _tensors_in(inputs)
+        key = tuple([(tensor.shape, tensor.dtype) for tensor in tensors])
         recording = self._recordings.get(key)
         if recording is None:
             return self._record(key, inputs) if len(self._recordings) < MAX_RECORDINGS else self._function(*inputs)
         with th._C._AutoDispatchBelowAutograd():
-            th._foreach_copy_(recording.inputs, inputs)
+            th._foreach_copy_(recording.inputs, tensors)
             for call in recording.calls:
                 call()
         return recording.result
 
-    def _record(self, key: tuple, inputs: Sequence[Tensor]) -> Result:
-        own_inputs = [tensor.clone() for tensor in inputs]
+    def _record(self, key: tuple, inputs: tuple) -> Result:
+        own_inputs = tree_map_only(Tensor, Tensor.clone, inputs)
         with _Recorder() as recorder:
             result = tree_map_only(Tensor, Tensor.detach, self._function(*own_inputs))
         self._is_off = recorder.values_were_read
-        self._recordings[key] = _Recording(own_inputs, recorder.calls(), result)
+        self._recordings[key] = _Recording(_tensors_in(own_inputs), recorder.calls(), result)
         return result
 
     def __getstate__(self) -> dict[str, Any]:
@@ -145,6 +146,12 @@ class _Recorder(TorchDispatchMode):
             else:
                 calls.append(call)
         return calls
+
+
+def _tensors_in(inputs: tuple) -> Sequence[Tensor]:
+    if dict not in map(type, inputs):
+        return inputs
+    return [part for each in inputs for part in ([each[key] for key in sorted(each)] if type(each) is dict else [each])]
 
 
 def _memory(tensors: Any) -> set[int]:

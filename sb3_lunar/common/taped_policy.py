@@ -1,7 +1,7 @@
-"""``predict`` on a tape, for the call that a control loop makes: one observation at a time."""
+"""Tapes for the calls that a control loop makes: one observation at a time."""
 
 import threading
-from functools import partial
+from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
@@ -13,6 +13,8 @@ from stable_baselines3.common.policies import BasePolicy
 from sb3_lunar.common.tape import GLOBAL_HOOKS, Tape, can_be_taped
 
 _PARTS_AND_HOOKS = ("_modules", "_parameters", "_buffers", "_forward_hooks", "_forward_pre_hooks")
+# The names of modules that take no part in acting start like this.
+_FOR_LEARNING = ("q_net_target", "value_")
 
 
 class _Tapes:
@@ -20,14 +22,10 @@ class _Tapes:
 
     def __init__(self, policy: BasePolicy) -> None:
         # A tape has one set of tensors, which two threads cannot share.
-        self.thread = threading.get_ident()
-        self.are_allowed = can_be_taped(policy) and type(policy.action_space) is spaces.Discrete
-        state = [*policy.parameters(), *policy.buffers()]
-        self.choosers = [
-            Tape(th.no_grad()(partial(policy._predict, deterministic=deterministic)), state, lambda: True)
-            for deterministic in (False, True)
-        ]
-        attributes = [vars(module) for module in policy.modules()]
+        self._thread = threading.get_ident()
+        self._are_allowed = can_be_taped(policy)
+        self._tapes: dict[tuple, Tape] = {}
+        attributes = [vars(each) for name, each in policy.named_modules() if not name.startswith(_FOR_LEARNING)]
         tables = [each[name] for each in attributes for name in _PARTS_AND_HOOKS]
         self._sized = [*attributes, *tables, *GLOBAL_HOOKS]
         self._filled = [table.values() for table in tables if table]
@@ -39,6 +37,16 @@ class _Tapes:
 
     def are_stale(self) -> bool:
         return self._fingerprint() != self._first_fingerprint
+
+    def tape_for(self, function: Callable[..., th.Tensor], args: tuple) -> Tape | None:
+        is_special_mode = th.is_inference_mode_enabled() or th.is_autocast_enabled("cpu")
+        if not self._are_allowed or self._thread != threading.get_ident() or is_special_mode:
+            return None
+        if (tape := self._tapes.get((function, args))) is None:
+            state = [part for part in self._parts if isinstance(part, th.Tensor)]
+            tape = Tape(th.no_grad()(lambda obs: function(obs, *args)), state, lambda: True)
+            self._tapes[function, args] = tape
+        return tape
 
     def __reduce__(self) -> tuple:
         return type(None), ()  # A copy of the policy starts its own.
@@ -54,20 +62,24 @@ class TapedPolicy(BasePolicy):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[np.ndarray, Any]:
-        space = self.observation_space
-        is_flat = type(observation) is np.ndarray and type(space) is spaces.Box and len(space.shape) < 3
-        if is_flat and observation.shape in (space.shape, (1, *space.shape)) and (tapes := self._usable_tapes()):
-            obs = th.from_numpy(np.array(observation, order="C", ndmin=len(space.shape) + 1))
-            action = tapes.choosers[bool(deterministic)](obs).item()
-            return np.array(action if observation.shape == space.shape else [action]), state
-        return super().predict(observation, state, episode_start, deterministic)
+        is_discrete = type(self.action_space) is spaces.Discrete
+        action = self.run_on_tape(self._predict, observation, deterministic) if is_discrete else None
+        return super().predict(observation, state, episode_start, deterministic) if action is None else (action, state)
 
-    def _usable_tapes(self) -> _Tapes | None:
+    def run_on_tape(self, function: Callable[..., th.Tensor], observation: Any, *args: Any) -> np.ndarray | None:
+        """``function(obs, *args)`` for one observation, alone or as a batch. None if no tape can serve."""
+        space = self.observation_space
+        if not (type(observation) is np.ndarray and type(space) is spaces.Box and len(shape := space.shape) < 3):
+            return None
+        is_alone = observation.shape == shape
+        if not (is_alone or observation.shape == (1, *shape)):
+            return None
         if self._tapes is None or self._tapes.are_stale():
             self._tapes = _Tapes(self)
-        tapes = self._tapes
-        is_plain_mode = not (th.is_inference_mode_enabled() or th.is_autocast_enabled("cpu"))
-        return tapes if tapes.are_allowed and tapes.thread == threading.get_ident() and is_plain_mode else None
+        if (tape := self._tapes.tape_for(function, args)) is None:
+            return None
+        results = tape(th.from_numpy(np.array(observation, order="C", ndmin=len(shape) + 1))).numpy().copy()
+        return results[0, ...] if is_alone else results
 
     def _apply(self, *args: Any, **kwargs: Any) -> Any:
         self._tapes = None  # It is moving to another device or type.

@@ -10,6 +10,7 @@ import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.preprocessing import get_flattened_obs_dim
 from stable_baselines3.common.type_aliases import GymEnv, Schedule
 from stable_baselines3.common.utils import update_learning_rate
 from stable_baselines3.common.vec_env import VecEnv
@@ -23,7 +24,8 @@ from sb3_lunar.common.tape import Tape, can_be_taped
 from sb3_lunar.reinforce.gradient import Trajectory, advantages, centred, policy_gradient, standardised
 from sb3_lunar.reinforce.policies import CnnPolicy, MultiInputPolicy, ReinforcePolicy
 
-VALUE_BATCH_SIZE = 256
+# The baseline's minibatches: this many observations, or fewer if they are as large as images.
+VALUE_BATCH_SIZE, MIN_VALUE_BATCH_SIZE, NUMBERS_PER_VALUE_BATCH = 256, 8, 2**19
 
 
 class REINFORCE(OnPolicyLearner):
@@ -181,7 +183,10 @@ class REINFORCE(OnPolicyLearner):
         policy.value_net.calibrate(returns)
         update_learning_rate(policy.value_optimizer, self.value_learning_rate)
         losses = []
-        for rows in th.randint(len(returns), (self.value_steps, min(len(returns), VALUE_BATCH_SIZE))):
+        fitting = max(
+            NUMBERS_PER_VALUE_BATCH // int(get_flattened_obs_dim(self.observation_space)), MIN_VALUE_BATCH_SIZE
+        )
+        for rows in th.randint(len(returns), (self.value_steps, min(len(returns), fitting, VALUE_BATCH_SIZE))):
             loss = policy.value_net.loss(policy.value_features(select_rows(observations, rows)), returns[rows])
             losses.append(minimise(policy.value_optimizer, loss))
         return losses[0] * policy.value_net.unit.item() ** 2

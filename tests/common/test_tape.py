@@ -41,6 +41,12 @@ def test_a_function_that_branches_on_a_value_is_not_taped():
     assert [tape(th.tensor([x])).item() for x in (1.0, -1.0, 1.0)] == [2, -3, 2]
 
 
+def test_a_dicts_tensors_are_matched_by_key():
+    tape = Tape(lambda parts, x: parts["a"] - parts["b"] * x, [], lambda: True)
+    assert tape({"a": th.tensor(5), "b": th.tensor(1)}, th.tensor(2)) == 3
+    assert tape({"b": th.tensor(1), "a": th.tensor(9)}, th.tensor(1)) == 8
+
+
 def test_any_number_of_shapes_works():
     tape = Tape(th.sum, [], lambda: True)
     sizes = [*range(1, MAX_RECORDINGS + 3)] * 2

@@ -32,7 +32,7 @@ def test_actions_are_those_of_sb3s_predict(cls, deterministic):
     taped = actions(policy.predict, deterministic)
     assert taped == sb3s_actions(policy, deterministic)
     assert len(set(taped)) > 1
-    assert policy._tapes.choosers[deterministic]._recordings
+    assert policy.run_on_tape(policy._predict, OBSERVATIONS[0], deterministic) is not None
 
 
 @pytest.mark.parametrize("obs", [OBSERVATIONS[0], OBSERVATIONS[:1], OBSERVATIONS[0, ::-1], np.arange(8.0), [0.0] * 8])
@@ -41,6 +41,12 @@ def test_the_result_has_sb3s_form(obs):
     ours, theirs = policy.predict(obs, "state"), BasePolicy.predict(policy, obs, "state")
     np.testing.assert_array_equal(ours[0], theirs[0], strict=True)
     assert ours[1] == "state"
+
+
+def test_q_values_one_by_one_are_those_of_a_batch():
+    model = FastDQN("MlpPolicy", "LunarLander-v3", seed=0).learn(200)
+    singly = [model.q_values(obs) for obs in OBSERVATIONS]
+    np.testing.assert_allclose(singly, model.q_values(OBSERVATIONS), atol=1e-4, strict=True)
 
 
 CHANGES = {

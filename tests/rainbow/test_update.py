@@ -4,6 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch as th
+from gymnasium import spaces
 from sb3_contrib.common.utils import quantile_huber_loss
 from stable_baselines3 import DQN
 from stable_baselines3.common.logger import Logger
@@ -11,7 +12,7 @@ from stable_baselines3.common.logger import Logger
 from sb3_lunar import DoubleDQN, Rainbow, VanillaDQN
 from sb3_lunar.common.replay import Batch
 from sb3_lunar.rainbow.heads import QuantileHead
-from tests.toys import HEADS, Chain, Endless, add_step, same_weights
+from tests.toys import HEADS, Chain, Endless, Noise, add_step, same_weights
 
 
 def set_outputs(network, values):
@@ -133,6 +134,16 @@ def test_every_mix_trains_and_a_tape_changes_no_bit(head, switches):
     assert same_weights(taped, make(False).learn(40))
     for before, after in zip(make(True).q_net.parameters(), taped.q_net.parameters(), strict=True):
         assert not th.equal(before, after)
+
+
+def test_a_tape_changes_no_bit_with_dict_observations():
+    space = spaces.Dict({"speed": spaces.Box(-1, 1, (2,)), "place": spaces.Box(-1, 1, (2,))})
+    taped, plain = (
+        Rainbow("MultiInputPolicy", Noise(space), buffer_size=200, gradient_steps=2, taped=each, seed=0).learn(140)
+        for each in (True, False)
+    )
+    assert taped._updater._taped_gradients._recordings and not taped._updater._taped_gradients._is_off
+    assert same_weights(taped, plain)
 
 
 def test_the_target_network_draws_fresh_noise_of_its_own():
