@@ -21,10 +21,10 @@ _COMMANDS = {
     "export": ("export.command", "write a policy as an int8 ONNX file"),
     "study": ("study.command", "train and score a grid of agents, and write a report"),
 }
-# What bad input raises, here and in SB3 and the zoo.
+# What bad input raises, here and in SB3 and the zoo, which runs parts of a file as Python.
 _REFUSALS = (
     *(ValueError, TypeError, AssertionError, OSError, ImportError, MemoryError, FloatingPointError),
-    *(gym.error.Error, yaml.YAMLError),
+    *(RuntimeError, NameError, AttributeError, gym.error.Error, yaml.YAMLError),
 )
 
 

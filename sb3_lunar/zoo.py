@@ -45,11 +45,14 @@ def default_entry(algo: str, env_id: str) -> dict[str, Any]:
     On a lander of ours that the algorithm's file does not list, it gets its settings for the stock lander.
     """
     entries = _entries(algo)
-    names = [env_id]
-    if is_our_lander(env_id):
-        names += ["LunarLander-v3", "LunarLanderContinuous-v3"]
-    names.append("atari" if env_id in gym.registry and ExperimentManager.is_atari(env_id) else "default")
-    return deepcopy(next((entries[name] for name in names if name in entries), {}))
+    landers = ["LunarLander-v3", "LunarLanderContinuous-v3"] if is_our_lander(env_id) else []
+    return deepcopy(entries.get(entry_name(entries, env_id, *landers), {}))
+
+
+def entry_name(entries: dict[str, Any], env_id: str, *next_best: str) -> str:
+    """Which entry of a file serves an env. It is empty if none does."""
+    fallback = "atari" if env_id in gym.registry and ExperimentManager.is_atari(env_id) else "default"
+    return next((name for name in (env_id, *next_best, fallback) if name in entries), "")
 
 
 @cache

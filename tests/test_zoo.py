@@ -111,6 +111,18 @@ def test_a_file_may_write_numbers_with_exponents(train_here):
         (["--hyperparams", "gama:0.9"], "'gama'"),
         (["--hyperparams", "gamma:2"], "gamma must be"),
         (["--hyperparams", "buffer_size:10**14"], "buffer_size=100,000,000,000,000 is too large"),
+        (["--hyperparams", "priority_mode:rank"], "priority_mode:rank: .* quotes"),
+        (["--hyperparams", "gamma=0.9"], "NAME:VALUE"),
+        (["--hyperparams", "n_envs:0"], "n_envs must be"),
+        (["--hyperparams", "learning_rate:'fast'"], "learning_rate must be"),
+        (["--hyperparams", "policy_kwargs:dict(duelling=True)"], "Did you mean 'dueling'"),
+        (["--hyperparams", "policy_kwargs:'dict(net_arch=[64]'"], "policy_kwargs is read as Python"),
+        (["--hyperparams", "policy_kwargs:dict(net_arch=64)"], "net_arch must be a list"),
+        (["--hyperparams", "policy_kwargs:dict(activation_fn='Tanh')"], "activation_fn must be a class"),
+        (["--hyperparams", "env_wrapper:'sb3_lunar.StateFiltr'"], "StateFiltr"),
+        (["--device", "gpu"], "gpu"),
+        (["-conf", "short.yml"], "need n_timesteps"),
+        (["-conf", "flat.yml"], "indented"),
         (["-conf", "missing.yml"], "missing.yml"),
         (["-i", "missing.zip"], "valid path"),
         (["-i", "cut.zip"], "cut short"),
@@ -119,6 +131,8 @@ def test_a_file_may_write_numbers_with_exponents(train_here):
     ],
 )
 def test_bad_input_gets_one_line(arguments, cause, train_here):
+    Path("short.yml").write_text("default:\n  policy: MlpPolicy\n")
+    Path("flat.yml").write_text("default:\npolicy: MlpPolicy\n")
     PPO("MlpPolicy", "CartPole-v1").save("foreign")
     Rainbow("MlpPolicy", "LunarLander-v3", buffer_size=1).save("lander")
     Path("cut.zip").write_bytes(Path("lander.zip").read_bytes()[:2000])

@@ -94,6 +94,13 @@ def make_scale(factors: Sequence[float] | float | None, n_features: int) -> nn.M
     return nn.Identity() if factors is None else Scale(factors, n_features)
 
 
+def check_widths(name: str, widths: Any) -> None:
+    if not isinstance(widths, Sequence):
+        raise ValueError(f"{name} must be a list of widths, such as [64, 64], not {widths!r}")
+    for width in widths:
+        check_integer(f"Each width in {name}", width, 1)
+
+
 class Mlp(nn.Sequential):
     """Hidden layers, then an output layer if ``output_dim`` is given. Its state dict is that of SB3's MLPs."""
 
@@ -107,8 +114,13 @@ class Mlp(nn.Sequential):
         make_linear: Callable[[int, int], Linear] = Linear,
     ) -> None:
         super().__init__()
+        check_widths("net_arch", net_arch)
+        if not callable(activation_fn):
+            raise ValueError(
+                f"activation_fn must be a class, not {activation_fn!r}. "
+                'In a zoo file, write policy_kwargs: "dict(activation_fn=nn.Tanh)".'
+            )
         for width in net_arch:
-            check_integer("Each width in net_arch and stream_arch", width, 1)
             self.append(make_linear(input_dim, width))
             if layer_norm:
                 self.append(nn.LayerNorm(width))

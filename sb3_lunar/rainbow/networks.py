@@ -12,7 +12,7 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from torch import Tensor, nn
 
 from sb3_lunar.common import targets
-from sb3_lunar.common.layers import Linear, Mlp, NoisyLinear, make_scale
+from sb3_lunar.common.layers import Linear, Mlp, NoisyLinear, check_widths, make_scale
 from sb3_lunar.rainbow.heads import Head
 
 
@@ -52,6 +52,8 @@ class ValueNetwork(BasePolicy):
         super().__init__(
             observation_space, action_space, features_extractor=features_extractor, normalize_images=normalize_images
         )
+        check_widths("net_arch", net_arch)
+        check_widths("stream_arch", stream_arch)
         self.head = head
         self.n_actions = int(action_space.n)
         self._architecture = {

@@ -8,18 +8,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
-from rl_zoo3 import ALGOS
 from rl_zoo3.exp_manager import ExperimentManager
 
-from sb3_lunar.checks import arguments_of, check_name
 from sb3_lunar.zoo import default_entry
-
-# What the zoo reads for itself.
-_ZOO_KEYS = (
-    *("n_timesteps", "n_envs", "normalize", "frame_stack", "env_wrapper", "vec_env_wrapper", "env_kwargs"),
-    *("monitor_kwargs", "callback", "noise_type", "noise_std"),
-)
-_SET_BY_THE_STUDY = {"env", "seed", "device", "verbose", "tensorboard_log"}
+from sb3_lunar.zoo_entries import check_names
 
 
 def run_settings(algo: str, env_id: str, overrides: dict[str, Any]) -> dict[str, Any]:
@@ -44,13 +36,8 @@ def check_overrides(algo: str, env_id: str, overrides: dict[str, Any]) -> None:
     """Build the model once. A failure that the overrides did not cause is left to show as a failed run."""
     entry = default_entry(algo, env_id)
     overrides = {key: value for key, value in overrides.items() if key != "n_timesteps"}
-    for key in overrides:
-        check_name(f"a setting of {algo}", key, {*_ZOO_KEYS, *arguments_of(ALGOS[algo])} - _SET_BY_THE_STUDY)
     merged = overridden(entry, overrides)
-    policy = ALGOS[algo].policy_aliases.get(str(merged.get("policy")))
-    if policy is not None and isinstance(overrides.get("policy_kwargs"), dict):
-        for key in overrides["policy_kwargs"]:
-            check_name(f"among the policy_kwargs of {algo}", key, arguments_of(policy))
+    check_names(algo, {"policy": merged.get("policy"), **overrides})
     if overrides and (error := _build_error(algo, env_id, merged)) and not _build_error(algo, env_id, entry):
         culprits = [key for key in overrides if _build_error(algo, env_id, overridden(entry, {key: overrides[key]}))]
         raise ValueError(f"{algo} refuses {', '.join(culprits or overrides)}: {error}") from error
