@@ -1,4 +1,4 @@
-# Our recommendation. docs/rainbow.md gives the reason for each choice.
+# Our recommendation. docs/algorithms/fast_dqn.md gives the reason for each choice.
 
 default: &default
   policy: MlpPolicy
