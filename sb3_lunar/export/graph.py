@@ -45,19 +45,20 @@ def float_graph(agent: Agent, space: spaces.Space) -> onnx.ModelProto:
     parts: dict[Any, Any] = dict(space) if isinstance(space, spaces.Dict) else {None: space}
     actor = _Lookup(agent.policy) if isinstance(agent.policy, TabularPolicy) else _Actor(agent, list(parts))
     batch = th.export.Dim("batch")
+    examples, shapes = ([th.zeros(2, *part.shape) for part in parts.values()],), ([{0: batch} for _ in parts],)
     try:
         with _tracing():
             program = th.onnx.export(
-                actor.eval(),
-                ([th.zeros(2, *part.shape) for part in parts.values()],),
+                # Left to trace by itself, torch 2.8's ONNX exporter keeps one side of a branch and says nothing.
+                th.export.export(actor.eval(), examples, dynamic_shapes=shapes),
                 input_names=[INPUT if key is None else input_name(key) for key in parts],
                 output_names=[OUTPUT],
-                dynamic_shapes=([{0: batch} for _ in parts],),
+                dynamic_shapes=shapes,
                 opset_version=OPSET,
                 dynamo=True,
                 verbose=False,
             )
-    except th.onnx.OnnxExporterError as error:
+    except Exception as error:  # Tracing runs the user's code, and torch's errors have no base class of their own.
         extractors = {type(each).__name__ for key, each in actor.named_modules() if key.endswith("features_extractor")}
         name = " with ".join([type(agent.policy).__name__, *sorted(extractors)])
         cause = str(error.__cause__ or error).strip().partition("\n")[0]

@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+from importlib.metadata import version
 
 import gymnasium as gym
 import numpy as np
@@ -61,7 +62,7 @@ def test_the_file_records_what_was_measured(exported):
     path, report = exported
     metadata = load_export(path).metadata
     assert metadata.items() <= report.items()
-    assert (metadata["env"], metadata["versions"]["torch"]) == ("FaintSignal", th.__version__)
+    assert (metadata["env"], metadata["versions"]["torch"]) == ("FaintSignal", version("torch"))
     assert report["bytes"] == path.stat().st_size > metadata["int8_bytes"]
 
 
