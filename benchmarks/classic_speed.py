@@ -42,7 +42,9 @@ def steps_per_second(model, steps: int) -> float:
 def main() -> None:
     th.set_num_threads(1)
     for env_id, n_envs, steps, *makers in PAIRS:
-        rounds = [[make(make_vec_env(env_id, n_envs)) for make in makers] for _ in range(3)]
+        rounds = [
+            [make(make_vec_env(env_id, n_envs, env_kwargs={"render_mode": None})) for make in makers] for _ in range(3)
+        ]
         rates = [[steps_per_second(model, steps) for model in pair] for pair in rounds]
         ours, theirs = (statistics.median(each) for each in zip(*rates, strict=True))
         names = [type(model).__name__ for model in rounds[0]]

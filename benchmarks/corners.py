@@ -31,13 +31,13 @@ from sb3_lunar import PERDQN, REINFORCE, SARSA, DoubleDQN, DuelingDQN, ExpectedS
 
 IMAGE = gym.spaces.Box(0, 255, (4, 84, 84), np.uint8)
 DICT = gym.spaces.Dict({name: gym.spaces.Box(-1, 1, (4,)) for name in ("position", "speed")})
-# ours -> (its class, its policy_kwargs, its counterpart). QR-DQN has as many outputs as our distributional heads.
+# ours -> (its class, its policy_kwargs, its counterpart). QR-DQN is given as many outputs per action as ours has.
 PAIRS: dict[str, tuple[Any, dict, Any]] = {
     "vanilla_dqn": (VanillaDQN, {}, DQN),
     "double_dqn": (DoubleDQN, {}, DQN),
     "dueling_dqn": (DuelingDQN, {}, DQN),
     "per_dqn": (PERDQN, {}, DQN),
-    "fast_dqn": (FastDQN, {}, DQN),
+    "fast_dqn": (FastDQN, {"n_atoms": 16}, QRDQN),
     "rainbow": (Rainbow, {"n_atoms": 51}, QRDQN),
     "quantile": (VanillaDQN, {"head": "quantile", "n_quantiles": 51}, QRDQN),
     "sarsa": (SARSA, {}, A2C),
@@ -85,7 +85,7 @@ CORNERS = {
 
 
 def settings(cls: Any, policy_kwargs: dict, corner: Corner) -> dict[str, Any]:
-    policy_kwargs = {**policy_kwargs, "net_arch": [corner.width] * 2, **({"n_quantiles": 51} if cls is QRDQN else {})}
+    policy_kwargs = {**policy_kwargs, "net_arch": [corner.width] * 2}
     replay = {"buffer_size": corner.buffer_size, "learning_starts": 0, "batch_size": 32, "train_freq": 4}
     return {"policy": corner.policy, "policy_kwargs": policy_kwargs, **(replay if issubclass(cls, DQN | QRDQN) else {})}
 
@@ -166,16 +166,18 @@ def main() -> None:
     parser.add_argument("--corners", nargs="+", choices=everything, default=everything)
     args = parser.parse_args()
     th.set_num_threads(1)
-    theirs: dict[Any, pd.Series] = {}
+    theirs: dict[str, pd.Series] = {}
     ratios = {}
     for name in args.algos:
         cls, policy_kwargs, counterpart = PAIRS[name]
-        if counterpart not in theirs:
-            theirs[counterpart] = measure(counterpart, {}, args.corners)
-        ratios[name] = theirs[counterpart] / measure(cls, policy_kwargs, args.corners)
+        outputs = policy_kwargs.get("n_atoms") or policy_kwargs.get("n_quantiles")
+        label = f"{counterpart.__name__} {outputs or ''}"
+        if label not in theirs:
+            theirs[label] = measure(counterpart, {"n_quantiles": outputs} if outputs else {}, args.corners)
+        ratios[name] = theirs[label] / measure(cls, policy_kwargs, args.corners)
     print(pd.DataFrame(ratios).round(1).to_string())
     print("\nThe counterparts, in µs per env step or per call")
-    print((1e6 * pd.DataFrame({cls.__name__: seconds for cls, seconds in theirs.items()})).round().to_string())
+    print((1e6 * pd.DataFrame(theirs)).round().to_string())
 
 
 if __name__ == "__main__":

@@ -38,16 +38,6 @@ def advantages(policy: ReinforcePolicy, batch: Sequence[Trajectory], baseline: s
     return [each.returns for each in batch]
 
 
-def centred(weights: list[Tensor]) -> list[Tensor]:
-    """Less their median. This biases the gradient a little.
-
-    Through a long, quiet stretch of an episode the baseline makes one error again and again, which drowns the small
-    rewards there. The median is that error.
-    """
-    median = th.cat(weights).median()
-    return [each - median for each in weights]
-
-
 def standardised(weights: list[Tensor]) -> list[Tensor]:
     """Divided by their sd, unless they are all equal. This biases the gradient a little."""
     joined = th.cat(weights)

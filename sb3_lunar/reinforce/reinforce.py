@@ -21,7 +21,7 @@ from sb3_lunar.common.on_policy import OnPolicyLearner
 from sb3_lunar.common.optim import descend, minimise, parameters_of
 from sb3_lunar.common.returns import rewards_to_go
 from sb3_lunar.common.tape import Tape, can_be_taped
-from sb3_lunar.reinforce.gradient import Trajectory, advantages, centred, policy_gradient, standardised
+from sb3_lunar.reinforce.gradient import Trajectory, advantages, policy_gradient, standardised
 from sb3_lunar.reinforce.policies import CnnPolicy, MultiInputPolicy, ReinforcePolicy
 
 # The baseline's minibatches: this many observations, or fewer if they are as large as images.
@@ -35,7 +35,6 @@ class REINFORCE(OnPolicyLearner):
 
     :param n_episodes: Episodes per batch, rounded up so that each env gives the same number.
     :param baseline: None, "mean" (the other episodes' mean reward-to-go) or "value" (a learned state value).
-    :param center_advantage: Take their median off the advantages.
     :param normalize_advantage: Divide the advantages by their sd.
     :param ent_coef: The weight of the entropy bonus.
     :param value_steps: Gradient steps on the learned baseline after each batch.
@@ -62,7 +61,6 @@ class REINFORCE(OnPolicyLearner):
         n_episodes: int = 4,
         gamma: float = 0.99,
         baseline: str | None = "value",
-        center_advantage: bool = False,
         normalize_advantage: bool = False,
         ent_coef: float = 0.0,
         value_steps: int = 16,
@@ -74,7 +72,6 @@ class REINFORCE(OnPolicyLearner):
     ) -> None:
         self.n_episodes = n_episodes
         self.baseline = baseline
-        self.center_advantage = center_advantage
         self.normalize_advantage = normalize_advantage
         self.value_steps = value_steps
         self.value_learning_rate = value_learning_rate
@@ -94,7 +91,7 @@ class REINFORCE(OnPolicyLearner):
 
     def _setup_model(self) -> None:
         check_choice("baseline", self.baseline, (None, "none", "mean", "value"))
-        check_switches(center_advantage=self.center_advantage, normalize_advantage=self.normalize_advantage)
+        check_switches(normalize_advantage=self.normalize_advantage)
         for name in ("n_episodes", "value_steps", "value_episodes", "max_episode_steps"):
             check_integer(name, getattr(self, name), 1)
         for name in ("ent_coef", "value_learning_rate"):
@@ -157,7 +154,6 @@ class REINFORCE(OnPolicyLearner):
         self._update_learning_rate(policy.optimizer)
         # The policy stays in evaluation mode: the gradient must be that of the policy that acted.
         weights = advantages(policy, batch, self.baseline)
-        weights = centred(weights) if self.center_advantage else weights
         weights = standardised(weights) if self.normalize_advantage else weights
         params = parameters_of(policy.optimizer)
         estimate = policy_gradient(policy, params, batch, weights, self.ent_coef)

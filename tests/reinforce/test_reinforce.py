@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from sb3_lunar import REINFORCE
 from sb3_lunar.common.optim import parameters_of
 from sb3_lunar.common.returns import rewards_to_go
-from sb3_lunar.reinforce.gradient import Trajectory, advantages, centred, policy_gradient
+from sb3_lunar.reinforce.gradient import Trajectory, advantages, policy_gradient
 from tests.toys import VECTOR, Chain, Endless, same_weights
 
 BASELINES = [None, "mean", "value"]
@@ -63,11 +63,6 @@ def test_the_expected_gradient_is_the_exact_one(baseline):
         for total, grad in zip(expected, estimate.grads, strict=True):
             total += (chances[first] * chances[second]).detach() * grad
     th.testing.assert_close(expected, list(exact))
-
-
-def test_centring_takes_off_the_median_of_the_whole_batch():
-    weights = centred([th.tensor([5.0, 5.5, 90.0]), th.tensor([4.0, 6.0])])
-    assert [each.tolist() for each in weights] == [[-0.5, 0, 84.5], [-1.5, 0.5]]
 
 
 def test_variance_is_that_of_the_episodes_gradients():
