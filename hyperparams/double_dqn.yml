@@ -16,14 +16,18 @@ default: &default
   exploration_final_eps: 0.05
   policy_kwargs: {net_arch: [128, 128]}
 
-# The input scale is an aid made for the lander.
+# The mirror and a hand-set input scale are aids made for the lander.
 LunarLander-v3: &lander
   <<: *default
-  n_timesteps: 450000
-  learning_rate: lin_1e-3
+  n_timesteps: 350000
   buffer_size: 200000
-  exploration_fraction: 0.03
-  policy_kwargs: {net_arch: [128, 128], input_scale: [2, 1.5, 4, 4, 6, 4, 2, 2]}
+  learning_starts: 500
+  gradient_steps: 3
+  tau: 0.08
+  exploration_fraction: 0.009
+  exploration_final_eps: 0.02
+  augment: sb3_lunar.envs.mirror.mirror
+  policy_kwargs: {net_arch: [128, 64], layer_norm: true, input_scale: [3, 1.5, 5, 5, 7, 5, 1, 1]}
 
 LunarLanderWindLight-v0: *lander
 LunarLanderWindStrong-v0: *lander

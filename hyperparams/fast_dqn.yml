@@ -2,37 +2,61 @@
 
 default: &default
   policy: MlpPolicy
-  n_timesteps: 200000
+  n_timesteps: 140000
   n_envs: 16
-  learning_rate: lin_4e-3
+  learning_rate: lin_5e-3
   buffer_size: 50000
-  learning_starts: 1000
-  batch_size: 256
+  learning_starts: 500
+  batch_size: 192
   train_freq: 1
   gradient_steps: 2
   gamma: 0.997
   target_update_interval: 16
-  tau: 0.15
-  exploration_fraction: 0.015
+  tau: 0.1
+  exploration_fraction: 0.008
   exploration_final_eps: 0.02
-  advantage_learning: 0.9
-  hold_margin: 3
-  warmup_updates: 10000
+  advantage_learning: 0.8
+  hold_margin: 1.5
+  warmup_updates: 6000
+  policy_kwargs: &network
+    input_scale: auto
+    optimizer_kwargs: {weight_decay: 0.05, decoupled_weight_decay: true}
 
-# The mirror and the input scale are aids made for the lander.
+# The mirror and a hand-set input scale are aids made for the lander.
 LunarLander-v3: &lander
   <<: *default
   augment: sb3_lunar.envs.mirror.mirror
-  policy_kwargs: {input_scale: [2, 1.5, 2, 2, 3, 3, 1, 1]}
+  policy_kwargs:
+    <<: *network
+    input_scale: [3, 1.5, 5, 5, 7, 5, 0.5, 0.5]
 
 LunarLanderWindLight-v0: *lander
 LunarLanderWindStrong-v0: *lander
-LunarLanderEngineFailure-v0: *lander
 LunarLanderPerturbed-v0: *lander
+
+# The state filter is an aid made for the lander.
+LunarLanderNoiseLow-v0:
+  <<: *lander
+  env_wrapper: sb3_lunar.StateFilter
+
+# The hard conditions take more steps, larger batches and more exploration.
+LunarLanderEngineFailure-v0: &hard
+  <<: *lander
+  n_timesteps: 200000
+  learning_rate: lin_4e-3
+  learning_starts: 1000
+  batch_size: 256
+  n_steps: 10
+  tau: 0.15
+  exploration_fraction: 0.015
+  advantage_learning: 0.9
+  hold_margin: 3
+  warmup_updates: 10000
+  policy_kwargs: {n_atoms: 24, input_scale: [2, 1.5, 2, 2, 3, 3, 1, 1]}
 
 # Rough air makes returns noisy, so these take shorter returns, smaller steps and more of them.
 LunarLanderWindStorm-v0: &rough
-  <<: *lander
+  <<: *hard
   n_timesteps: 500000
   learning_rate: lin_2e-3
   buffer_size: 200000
@@ -40,11 +64,9 @@ LunarLanderWindStorm-v0: &rough
   n_steps: 5
 LunarLanderWindGusts-v0: *rough
 
-# The state filter is an aid made for the lander.
-LunarLanderNoiseLow-v0: &filtered
-  <<: *lander
+LunarLanderNoiseHigh-v0: &filtered
+  <<: *hard
   env_wrapper: sb3_lunar.StateFilter
-LunarLanderNoiseHigh-v0: *filtered
 LunarLanderHarsh-v0:
   <<: *filtered
   n_timesteps: 400000

@@ -81,10 +81,36 @@ class Scale(nn.Module):
 
     def __init__(self, factors: Sequence[float] | float, n_features: int) -> None:
         super().__init__()
+        if isinstance(factors, str):
+            raise ValueError(f'input_scale must be numbers, or for the DQN family "auto", not {factors!r}')
         once = th.tensor(factors, dtype=th.float32).view(-1)
         if not (len(once) and n_features % len(once) == 0 and once.isfinite().all()):
             raise ValueError(f"input_scale must be finite numbers that fit the {n_features} features, not {factors}")
         self.register_buffer("factors", once.repeat(n_features // len(once)), persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features * self.factors
+
+
+class FittedScale(nn.Module):
+    """Divides each feature by its typical size, E[x²] / E|x|, which it estimates as training goes.
+
+    Unlike a standard deviation, that size ignores zeros, so a flag that is seldom set is not blown up.
+    """
+
+    factors: Tensor
+    moments: Tensor
+
+    def __init__(self, n_features: int) -> None:
+        super().__init__()
+        self.register_buffer("factors", th.ones(n_features))
+        self.register_buffer("moments", th.zeros(2, n_features))
+
+    def fit(self, features: Tensor, rate: float) -> None:
+        sizes = features.abs()
+        self.moments.lerp_(th.stack((sizes, sizes * sizes)).mean(1), rate)
+        # A feature that has only ever been 0 keeps a factor of 1.
+        th.div(*(self.moments + 1e-20), out=self.factors)
 
     def forward(self, features: Tensor) -> Tensor:
         return features * self.factors

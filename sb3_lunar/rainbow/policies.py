@@ -11,7 +11,7 @@ from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from stable_baselines3.dqn.policies import DQNPolicy
 
 from sb3_lunar.checks import check_number, check_switches
-from sb3_lunar.common.layers import NoisyLinear
+from sb3_lunar.common.layers import FittedScale, NoisyLinear
 from sb3_lunar.common.optim import LeanAdam
 from sb3_lunar.common.tape import is_plain
 from sb3_lunar.common.taped_policy import TapedPolicy
@@ -32,7 +32,7 @@ class RainbowPolicy(TapedPolicy, DQNPolicy):
     :param noise_scale: The initial noise, σ₀ in the paper.
     :param stream_arch: Hidden layers after ``net_arch``, of which each dueling stream has its own.
     :param layer_norm: Normalise each hidden layer before its activation.
-    :param input_scale: Multiplies the features: one number, or one per entry of the observation's last axis.
+    :param input_scale: Multiplies the features: one number, one per entry of the observation's last axis, or "auto".
     """
 
     q_net: ValueNetwork  # type: ignore[assignment]
@@ -55,7 +55,7 @@ class RainbowPolicy(TapedPolicy, DQNPolicy):
         noise_scale: float = 0.5,
         stream_arch: Sequence[int] = (),
         layer_norm: bool = False,
-        input_scale: Sequence[float] | float | None = None,
+        input_scale: Sequence[float] | float | str | None = None,
         optimizer_class: type[th.optim.Optimizer] = LeanAdam,
         **kwargs: Any,
     ) -> None:
@@ -78,7 +78,7 @@ class RainbowPolicy(TapedPolicy, DQNPolicy):
         }
         kwargs.setdefault("features_extractor_class", self.default_extractor)
         super().__init__(observation_space, action_space, lr_schedule, optimizer_class=optimizer_class, **kwargs)
-        self.q_net_target.head = self.q_net.head
+        self.q_net_target.head, self.q_net_target.scale = self.q_net.head, self.q_net.scale
         self.noisy_layers = [module for module in self.q_net.modules() if isinstance(module, NoisyLinear)]
         self._is_plain = is_plain(self)
 
@@ -89,6 +89,11 @@ class RainbowPolicy(TapedPolicy, DQNPolicy):
     @th.no_grad()
     def noisy_actions(self, obs: PyTorchObs) -> th.Tensor:
         return self._predict(obs, deterministic=False)
+
+    def fit_scale(self, obs: PyTorchObs, rate: float) -> None:
+        if isinstance(self.q_net.scale, FittedScale):
+            with th.no_grad():
+                self.q_net.scale.fit(self.q_net.extract_features(obs, self.q_net.features_extractor), rate)
 
     def set_training_mode(self, mode: bool) -> None:
         # Walking the modules takes longer than choosing an action, and only dropout and the like need it.

@@ -44,11 +44,11 @@ class PERDQN(Rainbow):
 class FastDQN(Rainbow):
     """The mix that learns soonest and best: long returns, a coarse histogram head and advantage learning."""
 
-    __init__ = _init_with(n_steps=10, advantage_learning=0.5)
+    __init__ = _init_with(n_steps=8, advantage_learning=0.5)
     policy_defaults: ClassVar = {
         **_PLAIN_NETWORK,
         "head": "histogram",
-        "n_atoms": 24,
+        "n_atoms": 16,
         "net_arch": [128, 64],
         "layer_norm": True,
     }

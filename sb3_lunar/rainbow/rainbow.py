@@ -33,6 +33,8 @@ from sb3_lunar.rainbow.update import Updater
 MAX_STEPS_PER_DRAW = 8
 MAX_SAMPLES_PER_DRAW = 1024
 MAX_NUMBERS_PER_DRAW = 2**17
+# Gradient steps between fits of input_scale="auto". Each fit moves it less than the last, so it settles.
+SCALE_INTERVAL = 16
 
 
 class Rainbow(ActionValues, Stored, DQN):
@@ -214,6 +216,8 @@ class Rainbow(ActionValues, Stored, DQN):
                 assert samples.indices is not None
                 buffer.update_priorities(samples.indices, outcome.priorities.cpu().numpy())
 
+        if self._n_updates // SCALE_INTERVAL != (self._n_updates - gradient_steps) // SCALE_INTERVAL:
+            self.policy.fit_scale(samples.observations, rate=1 / (1 + self._n_updates / (4 * SCALE_INTERVAL)))
         if self._holder is not None:
             self._holder.set_largest_margin(
                 self.hold_margin * outcome.td_error * (1 - warmth if self.warmup_updates else 1)

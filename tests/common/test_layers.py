@@ -4,7 +4,7 @@ import pytest
 import torch as th
 from torch.nn import functional as F
 
-from sb3_lunar.common.layers import NoisyLinear, linear
+from sb3_lunar.common.layers import FittedScale, NoisyLinear, linear
 
 
 @pytest.mark.parametrize(("batch", "inputs", "outputs"), [(3, 4, 5), (128, 256, 256), (700, 65, 131)])
@@ -31,3 +31,11 @@ def test_factorised_noise_has_the_papers_variance():
     factor_variance = math.sqrt(2 / math.pi)  # of sign(x) * sqrt(|x|)
     assert noise.mean() == pytest.approx(0, abs=0.01)
     assert noise.var() == pytest.approx(0.25**2 * factor_variance * (4 * factor_variance + 1), rel=0.05)
+
+
+def test_a_fitted_scale_ignores_zeros_and_leaves_unseen_features_alone():
+    scale = FittedScale(4)
+    # Steady and small; a flag that is seldom set; mixed sizes; never seen
+    features = th.tensor([[0.01, 0, 1, 0], [-0.01, 0, -3, 0], [0.01, 0, 0, 0], [0.01, 1, 0, 0]])
+    scale.fit(features, rate=1)
+    th.testing.assert_close(scale(th.ones(4)), th.tensor([100, 1, 0.4, 1]))

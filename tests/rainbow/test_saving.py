@@ -1,5 +1,6 @@
 import copy
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch as th
@@ -72,6 +73,18 @@ def test_a_policy_or_its_network_saves_alone(cls, tmp_path):
     model.q_net.save(tmp_path / "network")
     assert th.equal(type(model.policy).load(tmp_path / "policy", "cpu").q_net(states), model.q_net.cpu()(states))
     assert th.equal(type(model.q_net).load(tmp_path / "network", "cpu")(states), model.q_net(states))
+
+
+def test_a_fitted_input_scale_follows_the_observations_and_is_saved(tmp_path):
+    def make(taped):
+        env = gym.wrappers.TransformObservation(Chain(), lambda obs: obs * np.float32([0.1, 1, 0.001]), None)
+        return FastDQN("MlpPolicy", env, policy_kwargs={"input_scale": "auto"}, taped=taped, seed=0).learn(300)
+
+    model = make(True)
+    assert same_weights(model, make(False))
+    model.save(tmp_path / "model")
+    for network in (model.q_net, model.q_net_target, FastDQN.load(tmp_path / "model").q_net):
+        assert network.scale.factors.tolist() == pytest.approx([10, 1, 1000], rel=1e-4)
 
 
 def test_a_copy_trains_by_itself():
