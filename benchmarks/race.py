@@ -137,10 +137,13 @@ def main() -> None:
     parser.add_argument("--entrants", nargs="+", choices=ENTRANTS, default=list(ENTRANTS))
     parser.add_argument("--stop-after", type=float, help="seconds after which the entrants in --stop are stopped")
     parser.add_argument("--stop", nargs="+", choices=ENTRANTS, default=["dqn", "qrdqn", "sbx_ppo", "sbx_dqn"])
+    parser.add_argument("--stop-seeds", type=int, help="how many of the seeds the entrants in --stop get")
     parser.add_argument("--output", type=Path, default=Path("logs/race"), help="for checkpoints.csv and the plots")
     args = parser.parse_args()
     args.output.mkdir(parents=True, exist_ok=True)
-    checkpoints = pd.DataFrame(measure_all(measure, product(args.seeds, args.envs, args.entrants), args))
+    jobs = product(args.seeds, args.envs, args.entrants)
+    kept = [job for job in jobs if job[2] not in args.stop or job[0] in args.seeds[: args.stop_seeds]]
+    checkpoints = pd.DataFrame(measure_all(measure, kept, args))
     checkpoints.to_csv(args.output / "checkpoints.csv", index=False)
     for env_id, rows in checkpoints.groupby("env", sort=False):
         goal = goal_of(rows)

@@ -22,6 +22,15 @@ default: &default
     input_scale: auto
     optimizer_kwargs: {weight_decay: 0.05, decoupled_weight_decay: true}
 
+Acrobot-v1:
+  <<: *default
+  n_timesteps: 120000
+  learning_rate: lin_3e-3
+  gamma: 0.99
+  n_steps: 4
+  hold_margin: 3
+  warmup_updates: 2000
+
 # The mirror and a hand-set input scale are aids made for the lander.
 LunarLander-v3: &lander
   <<: *default
