@@ -16,9 +16,10 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from runs import TRAIN, listed, make_parser, measure_all, score, train
+from runs import TRAIN, Run, listed, make_parser, measure_all, score, train
 
 from sb3_lunar import zoo
+from sb3_lunar.files import write_whole
 from sb3_lunar.scoring import episode_seeds, play
 from sb3_lunar.study.statistics import iqm
 
@@ -49,29 +50,39 @@ ENTRANTS = {
 
 
 def measure(job: tuple[int, str, str], root: Path, args: argparse.Namespace) -> list[dict]:
-    """One row for each checkpoint, with the whole run's figures in each."""
     seed, env_id, name = job
-    entrant = ENTRANTS[name]
-    os.environ.update(ONE_THREAD)
+    record = args.output / "runs" / f"{env_id}_{name}_{seed}.csv"
+    if not (args.resume and record.exists()):
+        os.environ.update(ONE_THREAD)
+        run = race(ENTRANTS[name], env_id, seed, root, args.stop_after if name in args.stop else None)
+        write_whole(record, assess(run, ENTRANTS[name], env_id, seed).to_csv(index=False).encode())
+    return pd.read_csv(record).to_dict("records")
+
+
+def race(entrant: Entrant, env_id: str, seed: int, root: Path, max_seconds: float | None) -> Run:
     environment = dict(os.environ)
     if entrant.is_first_run:  # No caches, and no compiler to be found
         home = tempfile.mkdtemp(dir=root)
         environment = {"HOME": home, "TMPDIR": home, "PATH": home, **ONE_THREAD}
     interval = int(zoo.default_entry(entrant.algo, env_id)["n_timesteps"]) // CHECKPOINTS
-    run = train(
+    return train(
         *(entrant.algo, env_id, seed, root, ["--save-freq", interval, *entrant.arguments]),
         launcher=(sys.executable, Path(__file__).with_name("sbx_train.py")) if entrant.is_sbx else TRAIN,
-        max_seconds=args.stop_after if name in args.stop else None,
+        max_seconds=max_seconds,
         environment=environment,
     )
+
+
+def assess(run: Run, entrant: Entrant, env_id: str, seed: int) -> pd.DataFrame:
+    """One row for each checkpoint, with the whole run's figures in each."""
     scorer = partial(score_sbx, entrant.algo) if entrant.is_sbx else score
     whole = {"entrant": entrant.label, "env": env_id, "seed": seed, "run_seconds": run.seconds, "stopped": run.stopped}
     whole |= {"final": scorer(run.folder / f"{env_id}.zip", env_id, 100), "episodes_to_200": run.episodes_to(200)}
     print(*whole.values(), file=sys.stderr, flush=True)
     paths = sorted(run.folder.glob("rl_model_*_steps.zip"), key=lambda path: path.stat().st_mtime)
-    return [
+    return pd.DataFrame(
         {**whole, "seconds": each.stat().st_mtime - run.started, "score": scorer(each, env_id, 20)} for each in paths
-    ]
+    )
 
 
 def score_sbx(algo: str, model_path: Path, env_id: str, episodes: int) -> float:
@@ -136,15 +147,14 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--entrants", nargs="+", choices=ENTRANTS, default=list(ENTRANTS))
     parser.add_argument("--stop-after", type=float, help="seconds after which the entrants in --stop are stopped")
-    parser.add_argument("--stop", nargs="+", choices=ENTRANTS, default=["dqn", "qrdqn", "sbx_ppo", "sbx_dqn"])
+    parser.add_argument("--stop", nargs="+", choices=ENTRANTS, default=["dqn", "qrdqn", "sbx_dqn"])
     parser.add_argument("--stop-seeds", type=int, help="how many of the seeds the entrants in --stop get")
-    parser.add_argument("--output", type=Path, default=Path("logs/race"), help="for checkpoints.csv and the plots")
+    parser.add_argument("--output", type=Path, default=Path("logs/race"), help="for each run's scores, and the plots")
+    parser.add_argument("--resume", action="store_true", help="keep the runs that are in --output already")
     args = parser.parse_args()
-    args.output.mkdir(parents=True, exist_ok=True)
     jobs = product(args.seeds, args.envs, args.entrants)
     kept = [job for job in jobs if job[2] not in args.stop or job[0] in args.seeds[: args.stop_seeds]]
     checkpoints = pd.DataFrame(measure_all(measure, kept, args))
-    checkpoints.to_csv(args.output / "checkpoints.csv", index=False)
     for env_id, rows in checkpoints.groupby("env", sort=False):
         goal = goal_of(rows)
         print(f"\n{env_id}, goal {goal:.1f}\n{summarise(rows, goal).round(1).to_string()}")

@@ -57,9 +57,11 @@ def train(
     except subprocess.TimeoutExpired:
         process.send_signal(signal.SIGINT)  # The zoo saves the model and exits.
         stopped = True
-    if process.wait():
+    run = Path(folder, algo, f"{env_id}_1")
+    # Ctrl-C can also come just after the model is saved.
+    if process.wait() and not (stopped and (run / f"{env_id}.zip").exists()):
         raise RuntimeError(f"Training {algo} on {env_id} with seed {seed} failed")
-    return Run(Path(folder, algo, f"{env_id}_1"), started, time.time() - started, stopped)
+    return Run(run, started, time.time() - started, stopped)
 
 
 def score(model_path: Path, env_id: str, episodes: int) -> float:

@@ -21,14 +21,13 @@ LunarLander-v3: &lander
   value_episodes: 30
   policy_kwargs: {net_arch: [64], input_scale: [3, 1.5, 6, 6, 9, 6, 1, 1]}
 
-LunarLanderWindLight-v0: *lander
 LunarLanderWindStrong-v0: *lander
 LunarLanderWindStorm-v0: *lander
 LunarLanderWindGusts-v0: *lander
 LunarLanderPerturbed-v0: *lander
 
 # With a failing engine, a longer horizon learns to hover and never risks a landing.
-LunarLanderEngineFailure-v0:
+LunarLanderEngineFailure-v0: &exploring
   <<: *lander
   n_timesteps: 700000
   learning_rate: lin_2.5e-3
@@ -36,6 +35,11 @@ LunarLanderEngineFailure-v0:
   ent_coef: 0.01
   value_steps: 8
   policy_kwargs: {net_arch: [64], input_scale: [2, 1.5, 4, 4, 6, 4, 2, 2]}
+
+# Gentle wind lets a policy settle into hovering, so it explores more, and for longer.
+LunarLanderWindLight-v0:
+  <<: *exploring
+  n_timesteps: 1500000
 
 # The state filter is an aid made for the lander.
 LunarLanderNoiseLow-v0: &filtered
