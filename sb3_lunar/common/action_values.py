@@ -40,13 +40,13 @@ class ActionValues(BaseAlgorithm):
 
         Observations are those that ``predict`` takes, so under ``VecNormalize`` they are the normalised ones.
         """
-        policy: Any = self.policy
-        if isinstance(policy, TapedPolicy) and (taped := policy.run_on_tape(policy.q_net, observation)) is not None:
+        policy, network = self.policy, self.policy.q_net
+        if isinstance(policy, TapedPolicy) and (taped := policy.run_on_tape(network, observation)) is not None:
             return taped * self.reward_scale
         policy.set_training_mode(False)
         obs, is_batch = policy.obs_to_tensor(observation)
         with th.no_grad():
-            q_values = policy.q_net(obs).cpu().numpy() * self.reward_scale
+            q_values = network(obs).cpu().numpy() * self.reward_scale
         return q_values if is_batch else q_values[0]
 
     def _explore(self, actions: list[int]) -> list[int]:

@@ -48,7 +48,7 @@ def can_be_taped(policy: BasePolicy) -> bool:
 
 
 class _Recording(NamedTuple):
-    inputs: Sequence[Tensor]
+    inputs: tuple | list
     calls: list[Callable[[], Any]]
     result: Any
 
@@ -148,7 +148,7 @@ class _Recorder(TorchDispatchMode):
         return calls
 
 
-def _tensors_in(inputs: tuple) -> Sequence[Tensor]:
+def _tensors_in(inputs: tuple) -> tuple | list:
     if dict not in map(type, inputs):
         return inputs
     return [part for each in inputs for part in ([each[key] for key in sorted(each)] if type(each) is dict else [each])]
