@@ -12,7 +12,7 @@ from sb3_lunar import Rainbow, measure_overestimation
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="what learning.py --keep wrote, with -- --save-freq 45000")
+    parser.add_argument("folder", type=Path, help="what learning.py --keep wrote, with -- --save-freq 35000")
     folder = parser.parse_args().folder
     th.set_num_threads(1)
     rows = []

@@ -43,12 +43,7 @@ LunarLanderWindLight-v0: *lander
 LunarLanderWindStrong-v0: *lander
 LunarLanderPerturbed-v0: *lander
 
-# The state filter is an aid made for the lander.
-LunarLanderNoiseLow-v0:
-  <<: *lander
-  env_wrapper: sb3_lunar.StateFilter
-
-# The hard conditions take more steps, larger batches and more exploration.
+# The other conditions take more steps, larger batches and more exploration.
 LunarLanderEngineFailure-v0: &hard
   <<: *lander
   n_timesteps: 200000
@@ -73,9 +68,11 @@ LunarLanderWindStorm-v0: &rough
   n_steps: 5
 LunarLanderWindGusts-v0: *rough
 
-LunarLanderNoiseHigh-v0: &filtered
+# The state filter is an aid made for the lander.
+LunarLanderNoiseLow-v0: &filtered
   <<: *hard
   env_wrapper: sb3_lunar.StateFilter
+LunarLanderNoiseHigh-v0: *filtered
 LunarLanderHarsh-v0:
   <<: *filtered
   n_timesteps: 400000
