@@ -15,7 +15,7 @@ import yaml
 from sb3_lunar.envs.registration import ENV_IDS
 from sb3_lunar.files import write_whole
 from sb3_lunar.study.spec import load_study
-from sb3_lunar.study.tasks import CURVE_POINTS, EXPORT_REPORT, FILM, TRAINING
+from sb3_lunar.study.tasks import CURVE_POINTS, FILM, TRAINING
 from sb3_lunar.zoo import ALGORITHMS
 
 
@@ -38,8 +38,8 @@ def time_report(n_runs: int, folder: Path) -> None:
     rng = np.random.default_rng(0)
     for run in load_study(folder / "study.yml").runs:
         curve = {"steps": list(range(CURVE_POINTS)), "returns": rng.normal(size=CURVE_POINTS).cumsum().tolist()}
-        records = {TRAINING: {"seconds": 1, **curve}, EXPORT_REPORT: {"bytes": 1, "float_bytes": 4}}
-        for name in (condition.file(int8) for condition in run.conditions for int8 in (False, True)):
+        records = {TRAINING: {"seconds": 1, **curve}, run.export.report: {"bytes": 1, "float_bytes": 4}}
+        for name in (condition.file(form) for condition in run.conditions for form in (None, run.export)):
             returns = rng.normal(200, 50, 100).tolist()
             records[name] = {"returns": returns, "lengths": [200] * 100, "outcomes": ["landed"] * 100}
         write_whole(folder / run.folder / FILM, b"")

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from sb3_lunar.checks import check_format
 from sb3_lunar.files import write_whole
 from sb3_lunar.study.plan import Run
-from sb3_lunar.study.tasks import EXPORT, EXPORT_REPORT, FILM, TRAINING, Outcome
+from sb3_lunar.study.tasks import FILM, TRAINING, Outcome
 
 FORMAT_VERSION = 1
 REPORT, RESULTS, _MANIFEST = "report.html", "results.csv", "study.json"
@@ -63,17 +63,17 @@ class StudyFolder:
     def is_trained(self, run: Run) -> bool:
         return self.file(run, TRAINING).exists()
 
-    def missing(self, run: Run, int8: bool) -> list[str]:
+    def missing(self, run: Run) -> list[str]:
         """The files that assessing the run has still to make."""
         names = [condition.file() for condition in run.conditions] + [FILM] * run.is_filmed
-        if int8:
-            names += [EXPORT_REPORT, *(condition.file(int8) for condition in run.conditions)]
+        if run.export:
+            names += [run.export.report, *(condition.file(run.export) for condition in run.conditions)]
         return [name for name in names if not (self.is_trained(run) and self.file(run, name).exists())]
 
     def agent_files(self, run: Run) -> dict[str, bytes]:
         """What a worker needs in order to play the run's agent."""
         model = self.file(run, run.model)
-        paths = [model, *model.with_suffix("").glob("*"), self.file(run, EXPORT)]
+        paths = [model, *model.with_suffix("").glob("*"), *([self.file(run, run.export.file)] if run.export else [])]
         return {each.relative_to(self.file(run, "")).as_posix(): each.read_bytes() for each in paths if each.is_file()}
 
     def store(self, run: Run, outcome: Outcome, log_name: str) -> None:

@@ -11,6 +11,25 @@ from gymnasium.envs.registration import EnvSpec
 
 
 @dataclass(frozen=True)
+class Export:
+    """A run's int8 export. ``settings`` are those of ``ExportSettings`` that the study gives."""
+
+    settings: dict[str, Any]
+
+    @cached_property
+    def tag(self) -> str:
+        return f"-{_digest(self.settings)}" if self.settings else ""
+
+    @property
+    def file(self) -> str:
+        return f"policy{self.tag}.onnx"
+
+    @property
+    def report(self) -> str:
+        return f"export{self.tag}.json"
+
+
+@dataclass(frozen=True)
 class Condition:
     """An env to score on."""
 
@@ -32,8 +51,8 @@ class Condition:
     def _key(self) -> str:
         return _digest(_definition(self.spec), self.kwargs, self.episodes)
 
-    def file(self, int8: bool = False) -> str:
-        return f"scores/{self._key}{'-int8' if int8 else ''}.json"
+    def file(self, export: Export | None = None) -> str:
+        return f"scores/{self._key}{f'-int8{export.tag}' if export else ''}.json"
 
 
 @dataclass(frozen=True)
@@ -49,6 +68,7 @@ class Run:
     gym_packages: list[str]
     conditions: list[Condition] = field(repr=False)
     is_filmed: bool
+    export: Export | None
 
     @cached_property
     def folder(self) -> str:
@@ -69,7 +89,6 @@ class Run:
 class Study:
     title: str
     runs: list[Run]
-    int8: bool
 
 
 def _definition(spec: EnvSpec) -> tuple:

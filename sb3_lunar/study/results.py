@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from sb3_lunar.study.folder import StudyFolder
-from sb3_lunar.study.plan import Condition, Run, Study
+from sb3_lunar.study.plan import Condition, Export, Run, Study
 from sb3_lunar.study.statistics import estimate, iqm
-from sb3_lunar.study.tasks import EXPORT_REPORT, TRAINING
+from sb3_lunar.study.tasks import TRAINING
 
 # A run's folder -> the file that could not be made -> why not
 Errors = dict[str, dict[str, str]]
@@ -31,13 +31,13 @@ class Results:
         ]
         rows = []
         for run in study.runs:
-            export = folder.record(run, EXPORT_REPORT) if study.int8 else {}
+            export = folder.record(run, run.export.report) if run.export else {}
             rows += [self._row(run, each, export, errors.get(run.folder, {})) for each in run.conditions]
         columns = [*CELL, "seed", *_NUMBERS, "swept", "zoo_algo", "folder", "error"]
         self.table = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_NUMBERS, float))
 
-    def returns(self, run: Run, condition: Condition, int8: bool = False) -> list[float]:
-        return self.folder.record(run, condition.file(int8)).get("returns", [])
+    def returns(self, run: Run, condition: Condition, export: Export | None = None) -> list[float]:
+        return self.folder.record(run, condition.file(export)).get("returns", [])
 
     def csv(self) -> str:
         table = self.table.copy()
@@ -65,7 +65,8 @@ class Results:
 
     def _row(self, run: Run, condition: Condition, export: dict[str, Any], errors: dict[str, str]) -> dict[str, Any]:
         training, scores = self.training[run.folder], self.folder.record(run, condition.file())
-        causes = (errors.get(name) for name in (TRAINING, condition.file(), EXPORT_REPORT, condition.file(int8=True)))
+        int8_files = [run.export.report, condition.file(run.export)] if run.export else []
+        causes = map(errors.get, (TRAINING, condition.file(), *int8_files))
         row = {
             **dict(zip(CELL, (run.name, run.spec.id, condition.name), strict=True)),
             "seed": run.seed,
@@ -87,6 +88,6 @@ class Results:
                 row["landing_rate"], row["crash_rate"] = (
                     outcomes.count(x) / len(returns) for x in ("landed", "crashed")
                 )
-        if export and (int8_returns := self.returns(run, condition, int8=True)):
+        if export and (int8_returns := self.returns(run, condition, run.export)):
             row["int8_mean_return"] = np.mean(int8_returns)
         return row

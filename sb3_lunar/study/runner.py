@@ -89,7 +89,7 @@ class _Work:
         self._wanted: dict[str, list[str]] = {}
         self._waiting: deque[Run] = deque()
         for run in study.runs:
-            if run.folder not in self._wanted and (missing := folder.missing(run, study.int8)):
+            if run.folder not in self._wanted and (missing := folder.missing(run)):
                 self._wanted[run.folder] = missing
                 self._waiting.append(run)
         self._errors: Errors = {}

@@ -17,7 +17,7 @@ from sb3_lunar import zoo
 from sb3_lunar.agent import layout
 from sb3_lunar.checks import arguments_of, check_integer, check_name, check_number, check_switches
 from sb3_lunar.study.hyperparams import check_overrides, overridden, run_settings
-from sb3_lunar.study.plan import Condition, Run, Study
+from sb3_lunar.study.plan import Condition, Export, Run, Study
 from sb3_lunar.typed_yaml import read_yaml
 
 MAX_RUNS, MAX_CELLS, MAX_EPISODES, MAX_TOTAL_EPISODES = 10_000, 100_000, 10_000, 20_000_000
@@ -67,8 +67,7 @@ def _build(content: Any, default_title: str) -> Study:
         seeds = _listed(settings.get("seeds", [1, 2, 3, 4, 5]))
         for seed in seeds:
             check_integer("a seed", seed, 0, 2**31 - 1)
-    int8, device = settings.get("int8", False), settings.get("device", "cpu")
-    check_switches(int8=int8)
+    export, device = _export(settings.get("int8", False)), settings.get("device", "cpu")
     with _at("device"):
         check_name("a device", device, ("cpu", "cuda", "auto"))
 
@@ -80,8 +79,20 @@ def _build(content: Any, default_title: str) -> Study:
     runs = []
     for seed, (index, (name, algo, spec, hyperparams)) in product(map(int, seeds), enumerate(trainees)):
         is_filmed = seed == seeds[0] and index < MAX_FILMS
-        runs.append(Run(name, algo, spec, seed, hyperparams, device, packages, fitting[spec.id], is_filmed))
-    return Study(str(settings.get("title", default_title)), runs, int8)
+        runs.append(Run(name, algo, spec, seed, hyperparams, device, packages, fitting[spec.id], is_filmed, export))
+    return Study(str(settings.get("title", default_title)), runs)
+
+
+def _export(int8: Any) -> Export | None:
+    if not isinstance(int8, Mapping):
+        check_switches(int8=int8)
+        return Export({}) if int8 else None
+    from sb3_lunar.export.exporter import ExportSettings
+
+    with _at("int8"):
+        settings = _mapping(int8, tuple(arguments_of(ExportSettings)))
+        ExportSettings(**settings)
+    return Export(settings)
 
 
 def _trainees(settings: dict[str, Any], n_seeds: int) -> list[_Trainee]:

@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ from sb3_lunar.study.plan import Condition, Run
 from sb3_lunar.study.statistics import WINDOW, episodes_to_reach
 
 # A run's files beside the zoo's. TRAINING is written last, and marks the run as trained.
-TRAINING, EXPORT, EXPORT_REPORT, FILM = "training.json", "policy.onnx", "export.json", "episode.gif"
+TRAINING, FILM = "training.json", "episode.gif"
 CURVE_POINTS = 50
 
 
@@ -82,20 +83,21 @@ def assess(run: Run, files: dict[str, bytes], wanted: list[str], scratch: Path) 
         return Outcome(errors=dict.fromkeys(wanted, outcome.errors[run.model]), log=outcome.log)
     make_training_env = partial(gym.make, run.spec, **saved.env_kwargs)
 
-    if EXPORT_REPORT in wanted:
-        with outcome.making(EXPORT_REPORT):
+    if (export := run.export) and export.report in wanted:
+        with outcome.making(export.report):
             from sb3_lunar.export.exporter import ExportSettings, export_agent
 
-            report = export_agent(saved.on(make_training_env), scratch / EXPORT, ExportSettings())
-            outcome.files |= {EXPORT: (scratch / EXPORT).read_bytes(), EXPORT_REPORT: json.dumps(report).encode()}
+            path = scratch / export.file
+            report = export_agent(saved.on(make_training_env), path, ExportSettings(**export.settings))
+            outcome.files |= {export.file: path.read_bytes(), export.report: json.dumps(report).encode()}
+    forms = [None, export] if export and export.report not in outcome.errors else [None]
     # Every agent meets the same env, so of the training env's arguments only the kind of action carries over.
     controls = {name: value for name, value in saved.env_kwargs.items() if name == "continuous"}
-    for condition in run.conditions:
-        agent = saved.on(partial(_evaluation_env, condition, controls))
-        for int8 in (False, True):
-            if condition.file(int8) in wanted and not (int8 and EXPORT_REPORT in outcome.errors):
-                with outcome.making(condition.file(int8)):
-                    outcome.files[condition.file(int8)] = _score(agent, scratch / EXPORT if int8 else None, condition)
+    for condition, form in product(run.conditions, forms):
+        if (name := condition.file(form)) in wanted:
+            with outcome.making(name):
+                agent = saved.on(partial(_evaluation_env, condition, controls))
+                outcome.files[name] = _score(agent, scratch / form.file if form else None, condition)
     if FILM in wanted:
         outcome.files[FILM] = b""
         with outcome.making(FILM):

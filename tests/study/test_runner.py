@@ -168,6 +168,17 @@ def test_additions_run_only_what_is_new(finished, tmp_path):
     assert cell.int8_mean_return == evaluated(export, make_vec_env(CLEAN, wrapper_class=export.wrap))
     assert cell.int8_bytes == (tmp_path / cell.folder / "policy.onnx").stat().st_size
 
+    # Other export settings get files of their own, and nothing is trained or scored in float again.
+    unchecked = {"all_int8": True, "n_eval_episodes": 2}
+    cell = run_study(STUDY | more | {"int8": unchecked}, tmp_path, jobs=2).table.iloc[0]
+    latest = stamps(tmp_path) | stamps(tmp_path, "**/scores/*")
+    assert after.items() < latest.items()
+    assert len(latest) - len(after) == 4
+    (path,) = (tmp_path / cell.folder).glob("policy-*.onnx")
+    export = load_export(path)
+    assert (export.metadata["episodes"], export.metadata["float_layers"]) == (2, [])
+    assert cell.int8_mean_return == evaluated(export, make_vec_env(CLEAN, wrapper_class=export.wrap))
+
 
 def test_failed_runs_stop_no_others(tmp_path):
     shutil.copy(Path(__file__).with_name("brittle.py"), tmp_path)
