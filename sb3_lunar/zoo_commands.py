@@ -59,17 +59,22 @@ def _conf_option(arguments: list[str], scratch: Path) -> list[str]:
         zoo_reads_it = entries == yaml.safe_load(content := Path(given.conf_file).read_bytes()) and content.isascii()
     else:
         return []
-    name = zoo.entry_name(entries, given.env)
-    if given.algo in zoo.ALGORITHMS and name and entries[name] != {}:
-        if not isinstance(entries[name], dict):
-            raise ValueError(f"{given.conf_file} has no settings under {name}. Are they indented?")
-        check_names(given.algo, entries[name] | given.hyperparams)
-        check_values(entries[name] | given.hyperparams)
+    if given.algo in zoo.ALGORITHMS and (given.conf_file or not zoo_reads_it):
+        _check_entry(entries, given)
     if zoo_reads_it:
         return []
     conf = scratch / Path(given.conf_file or f"{given.algo}.yml").name
     conf.write_text(yaml.safe_dump(entries))
     return ["-conf", str(conf)]
+
+
+def _check_entry(entries: dict[str, Any], given: argparse.Namespace) -> None:
+    if not (name := zoo.entry_name(entries, given.env)):
+        return  # The zoo says so itself.
+    if not isinstance(entries[name], dict):
+        raise ValueError(f"{given.conf_file} has no settings under {name}. Are they indented?")
+    check_names(given.algo, entries[name] | given.hyperparams)
+    check_values(entries[name] | given.hyperparams)
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:

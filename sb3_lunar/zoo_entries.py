@@ -18,8 +18,9 @@ _EVALUATED = ("policy_kwargs", "replay_buffer_class", "replay_buffer_kwargs", "n
 
 
 def check_names(algo: str, entry: dict[str, Any]) -> None:
+    known = {*_ZOO_KEYS, *arguments_of(ALGOS[algo])} - _SET_BY_FLAGS
     for key in entry:
-        check_name(f"a setting of {algo}", key, {*_ZOO_KEYS, *arguments_of(ALGOS[algo])} - _SET_BY_FLAGS)
+        check_name(f"a setting of {algo}", key, known)
     policy = ALGOS[algo].policy_aliases.get(str(entry.get("policy")))
     if policy is not None and isinstance(entry.get("policy_kwargs"), dict):
         for key in entry["policy_kwargs"]:
