@@ -60,6 +60,8 @@ def variant(**settings):
         ({"n_timesteps": 0.5}, "n_timesteps must be an integer"),
         ({"eval_episodes": 0}, "eval_episodes must be an integer from 1"),
         ({"int8": "no"}, "int8 must be one of True, False"),
+        ({"int8": {"all-int8": True}}, "int8: 'all-int8' is not a key here. Did you mean 'all_int8'?"),
+        ({"int8": {"n_eval_episodes": 0}}, "int8: n_eval_episodes must be an integer from 2"),
         ({"gym_packages": "nowhere"}, "gym_packages: No module named 'nowhere'"),
         (
             {"sweep": {"noise": [1]}},
@@ -104,3 +106,17 @@ def test_an_agent_is_scored_only_where_it_fits():
 @pytest.mark.parametrize("name", ready_studies())
 def test_ready_studies_load_by_name(name):
     assert len(load_study(name).runs) >= 8
+
+
+@pytest.mark.parametrize("name", ["course", "ablation", "levels"])
+def test_compared_dqns_differ_only_in_their_switches_and_have_no_aids(name):
+    switches = {"double_q", "prioritized", "n_steps", "dueling", "noisy", "head", "v_min", "v_max"}
+    shared, by_agent = [], {}
+    for run in load_study(name).runs:
+        settings = run.hyperparams | run.hyperparams["policy_kwargs"]
+        assert not settings.keys() & {"augment", "env_wrapper"}
+        assert settings["input_scale"] in ("auto", None)
+        assert by_agent.setdefault(run.name, settings) == settings  # In every condition
+        if run.algo != "reinforce" and "target" not in run.name:
+            shared.append({key: settings[key] for key in settings.keys() - switches - {"policy_kwargs"}})
+    assert all(each == shared[0] for each in shared)
