@@ -2,10 +2,10 @@
 title: Rainbow's parts
 envs: [LunarLander-v3, LunarLanderHarsh-v0]
 seeds: [210000, 220000, 230000, 240000, 250000]
-n_timesteps: 200_000
+n_timesteps: 120_000
 eval_episodes: 25
 
-# The course study's settings
+# As in course.yml
 hyperparams:
   augment: null
   env_wrapper: null
