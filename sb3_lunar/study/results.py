@@ -15,8 +15,8 @@ Errors = dict[str, dict[str, str]]
 
 CELL = ["algo", "train_env", "eval_env"]
 _NUMBERS = [
-    *("mean_return", "sd_return", "mean_length", "landing_rate", "crash_rate", "episodes", "episodes_to_goal"),
-    *("seconds_to_goal", "train_seconds", "level", "int8_mean_return", "int8_bytes", "float_bytes"),
+    *("mean_return", "sd_return", "mean_length", "landing_rate", "crash_rate", "landing_length", "episodes"),
+    *("episodes_to_goal", "seconds_to_goal", "train_seconds", "level", "int8_mean_return", "int8_bytes", "float_bytes"),
 ]
 
 
@@ -88,6 +88,8 @@ class Results:
                 row["landing_rate"], row["crash_rate"] = (
                     outcomes.count(x) / len(returns) for x in ("landed", "crashed")
                 )
+            if "landed" in outcomes:
+                row["landing_length"] = np.mean(scores["lengths"], where=np.array(outcomes) == "landed")
         if export and (int8_returns := self.returns(run, condition, run.export)):
             row["int8_mean_return"] = np.mean(int8_returns)
         return row

@@ -180,6 +180,15 @@ def test_additions_run_only_what_is_new(finished, tmp_path):
     assert cell.int8_mean_return == evaluated(export, make_vec_env(CLEAN, wrapper_class=export.wrap))
 
 
+def test_landings_are_counted_and_measured_apart_from_other_endings(finished, tmp_path):
+    shutil.copytree(finished[0], tmp_path, dirs_exist_ok=True)
+    episodes = {"lengths": [100, 50, 200, 1000], "outcomes": ["landed", "crashed", "landed", None], "returns": [0] * 4}
+    for path in tmp_path.glob("**/scores/*"):
+        path.write_text(json.dumps(episodes))
+    cell = run_study(STUDY, tmp_path).table.iloc[0]
+    assert (cell.landing_rate, cell.crash_rate, cell.landing_length, cell.mean_length) == (0.5, 0.25, 150, 337.5)
+
+
 def test_failed_runs_stop_no_others(tmp_path):
     shutil.copy(Path(__file__).with_name("brittle.py"), tmp_path)
     (tmp_path / "study.yml").write_text(
