@@ -2,36 +2,40 @@
 
 default: &default
   policy: MlpPolicy
-  n_timesteps: 200000
-  n_envs: 16
-  learning_rate: lin_1.5e-3
+  n_timesteps: 150000
+  n_envs: 8
+  learning_rate: lin_2.5e-3
   buffer_size: 50000
   learning_starts: 1000
-  batch_size: 192
+  batch_size: 128
   train_freq: 1
-  gradient_steps: 2
-  target_update_interval: 16
-  tau: 0.04
-  exploration_fraction: 0.01
+  gradient_steps: 1
+  target_update_interval: 320
+  exploration_fraction: 0.02
   exploration_final_eps: 0.02
-  n_steps: 8
-  gamma: 0.995
-  policy_kwargs: {net_arch: [128, 64], layer_norm: true, n_atoms: 25, noise_scale: 0.2}
+  policy_kwargs:
+    net_arch: [128, 64]
+    layer_norm: true
+    input_scale: auto
+    n_atoms: 25
+    noise_scale: 0.2
+    optimizer_kwargs: {weight_decay: 0.05, decoupled_weight_decay: true}
 
-LunarLander-v3: &lander
+LunarLander-v3: *default
+LunarLanderWindLight-v0: *default
+LunarLanderWindStrong-v0: *default
+LunarLanderPerturbed-v0: *default
+
+LunarLanderEngineFailure-v0: &hard
   <<: *default
   n_timesteps: 300000
-
-LunarLanderWindLight-v0: *lander
-LunarLanderWindStrong-v0: *lander
-LunarLanderWindStorm-v0: *lander
-LunarLanderWindGusts-v0: *lander
-LunarLanderEngineFailure-v0: *lander
-LunarLanderPerturbed-v0: *lander
+  exploration_fraction: 0.01
+LunarLanderWindStorm-v0: *hard
+LunarLanderWindGusts-v0: *hard
 
 # The state filter is an aid made for the lander.
 LunarLanderNoiseLow-v0: &filtered
-  <<: *lander
+  <<: *hard
   env_wrapper: sb3_lunar.StateFilter
 LunarLanderNoiseHigh-v0: *filtered
 LunarLanderHarsh-v0: *filtered
