@@ -92,18 +92,17 @@ class Scale(nn.Module):
         return features * self.factors
 
 
-class FittedScale(nn.Module):
+class FittedScale(Scale):
     """Divides each feature by its typical size, E[x²] / E|x|, which it estimates as training goes.
 
     Unlike a standard deviation, that size ignores zeros, so a flag that is seldom set is not blown up.
     """
 
-    factors: Tensor
     moments: Tensor
 
     def __init__(self, n_features: int) -> None:
-        super().__init__()
-        self.register_buffer("factors", th.ones(n_features))
+        super().__init__(1.0, n_features)
+        self.register_buffer("factors", self.factors)  # Unlike fixed ones, these are saved.
         self.register_buffer("moments", th.zeros(2, n_features))
 
     def fit(self, features: Tensor, rate: float) -> None:
@@ -111,9 +110,6 @@ class FittedScale(nn.Module):
         self.moments.lerp_(th.stack((sizes, sizes * sizes)).mean(1), rate)
         # A feature that has only ever been 0 keeps a factor of 1.
         th.div(*(self.moments + 1e-20), out=self.factors)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return features * self.factors
 
 
 def make_scale(factors: Sequence[float] | float | None, n_features: int) -> nn.Module:

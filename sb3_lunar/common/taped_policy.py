@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from itertools import chain
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch as th
@@ -13,19 +13,17 @@ from stable_baselines3.common.policies import BasePolicy
 from sb3_lunar.common.tape import GLOBAL_HOOKS, Tape, can_be_taped
 
 _PARTS_AND_HOOKS = ("_modules", "_parameters", "_buffers", "_forward_hooks", "_forward_pre_hooks")
-# The names of modules that take no part in acting start like this.
-_FOR_LEARNING = ("q_net_target", "value_")
 
 
 class _Tapes:
     """A policy's tapes, and what it was made of when they began. Users may change it between any two calls."""
 
-    def __init__(self, policy: BasePolicy) -> None:
+    def __init__(self, policy: "TapedPolicy") -> None:
         # A tape has one set of tensors, which two threads cannot share.
         self._thread = threading.get_ident()
         self._are_allowed = can_be_taped(policy)
         self._tapes: dict[tuple, Tape] = {}
-        attributes = [vars(each) for name, each in policy.named_modules() if not name.startswith(_FOR_LEARNING)]
+        attributes = [vars(each) for name, each in policy.named_modules() if not name.startswith(policy.learning_only)]
         tables = [each[name] for each in attributes for name in _PARTS_AND_HOOKS]
         self._sized = [*attributes, *tables, *GLOBAL_HOOKS]
         self._filled = [table.values() for table in tables if table]
@@ -54,6 +52,9 @@ class _Tapes:
 
 class TapedPolicy(BasePolicy):
     """A mixin for policies. What a tape cannot serve takes SB3's way to the same ``_predict``."""
+
+    # The names of the modules that take no part in acting start like this.
+    learning_only: ClassVar[str]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -38,6 +38,7 @@ class RainbowPolicy(TapedPolicy, DQNPolicy):
     q_net: ValueNetwork  # type: ignore[assignment]
     q_net_target: ValueNetwork  # type: ignore[assignment]
     default_extractor: type[BaseFeaturesExtractor] = FlattenExtractor
+    learning_only = "q_net_target"
 
     def __init__(
         self,

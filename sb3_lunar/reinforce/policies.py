@@ -28,6 +28,7 @@ class ReinforcePolicy(TapedPolicy):
     """
 
     default_extractor: type[BaseFeaturesExtractor] = FlattenExtractor
+    learning_only = "value_"
 
     def __init__(
         self,
