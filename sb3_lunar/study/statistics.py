@@ -1,5 +1,6 @@
 """Statistics over training seeds (Agarwal et al., 2021). A seed counts once, however many episodes scored it."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ iqm = partial(stats.trim_mean, proportiontocut=0.25)
 
 
 class Estimate(NamedTuple):
-    """The interquartile mean and its 95% percentile bootstrap interval, which one seed does not have."""
+    """A statistic and its 95% percentile bootstrap interval, which one seed does not have."""
 
     value: float
     low: float
@@ -27,13 +28,19 @@ class Estimate(NamedTuple):
 
 
 def estimate(scores: ArrayLike) -> Estimate:
+    return bootstrap(partial(iqm, axis=-1), [scores])
+
+
+def bootstrap(statistic: Callable[..., np.ndarray], samples: Sequence[ArrayLike]) -> Estimate:
+    """Each sample is resampled by itself. ``statistic`` takes them all, and reduces their last axis."""
     # Sorted, so that the order of the seeds does not move the interval.
-    values = np.sort(np.asarray(scores, dtype=float))
-    if len(values) < 2:
-        return Estimate(float(values[0]), np.nan, np.nan, 1)
+    values = [np.sort(np.asarray(sample, dtype=float)) for sample in samples]
+    value, seeds = float(statistic(*values)), min(map(len, values))
+    if seeds < 2:
+        return Estimate(value, np.nan, np.nan, seeds)
     options = {"n_resamples": RESAMPLES, "batch": 500, "method": "percentile", "vectorized": True, "rng": 0}
-    low, high = stats.bootstrap([values], lambda sample, axis: iqm(sample, axis=axis), **options).confidence_interval
-    return Estimate(float(iqm(values)), float(low), float(high), len(values))
+    low, high = stats.bootstrap(values, lambda *resampled, axis: statistic(*resampled), **options).confidence_interval
+    return Estimate(value, float(low), float(high), seeds)
 
 
 def can_rank(estimates: list[Estimate]) -> bool:
