@@ -2,7 +2,7 @@
 
 default: &default
   policy: MlpPolicy
-  n_timesteps: 150000
+  n_timesteps: 200000
   n_envs: 8
   learning_rate: lin_2.5e-3
   buffer_size: 50000
@@ -11,8 +11,12 @@ default: &default
   train_freq: 1
   gradient_steps: 1
   target_update_interval: 320
-  exploration_fraction: 0.02
-  exploration_final_eps: 0.02
+  exploration_fraction: 0.015
+  exploration_final_eps: 0.01
+  # Longer returns and a growing horizon give a better final lander than 3 steps at 0.99, which reaches 200 sooner.
+  n_steps: 5
+  gamma: 0.994
+  warmup_updates: 12000
   policy_kwargs:
     net_arch: [128, 64]
     layer_norm: true

@@ -22,6 +22,7 @@ hyperparams:
   exploration_fraction: 0.02
   exploration_final_eps: 0.02
   priority_alpha: 0.5
+  warmup_updates: null
   policy_kwargs:
     net_arch: [128, 64]
     layer_norm: true
