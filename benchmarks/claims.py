@@ -59,8 +59,8 @@ def weighted_sum(*terms: tuple[float, Strata], average: Callable[..., np.ndarray
     return bootstrap(statistic, [sample for _, each in terms for sample in each])
 
 
-def gap(first: Strata, second: Strata, average: Callable[..., np.ndarray] = iqm) -> Estimate:
-    return weighted_sum((1, first), (-1, second), average=average)
+def gap(first: Strata, second: Strata) -> Estimate:
+    return weighted_sum((1, first), (-1, second))
 
 
 def chance_of_less(first: Strata, second: Strata) -> Estimate:
