@@ -74,6 +74,17 @@ def test_a_bad_change_on_load_is_refused_by_name(name, changes, cause, tmp_path)
         zoo.ALGORITHMS[name].load(tmp_path / "model", **changes)
 
 
+def test_training_saving_and_loading_do_not_import_torchs_compiler(tmp_path):
+    script = (
+        "import sys, sb3_lunar.zoo\n"
+        "for algorithm in sb3_lunar.zoo.ALGORITHMS.values():\n"
+        "    algorithm('MlpPolicy', 'CartPole-v1', device='cpu').learn(200).save('model')\n"
+        "    algorithm.load('model', device='cpu')\n"
+        "assert 'torch._dynamo' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
 class GoesWrong(gym.Wrapper):
     def __init__(self, part, value):
         super().__init__(Chain())

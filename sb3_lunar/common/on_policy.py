@@ -8,12 +8,12 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import MaybeCallback
 
 from sb3_lunar.checks import check_number, check_schedule
+from sb3_lunar.common.learner import Learner
 from sb3_lunar.common.observations import check_finite_step
 from sb3_lunar.common.optim import check_max_grad_norm
-from sb3_lunar.common.stored import Stored
 
 
-class OnPolicyLearner(Stored, OnPolicyAlgorithm):
+class OnPolicyLearner(Learner, OnPolicyAlgorithm):
     """SB3's on-policy loop, logging and saving, without its rollout buffer and critic."""
 
     policy: Any
@@ -48,10 +48,6 @@ class OnPolicyLearner(Stored, OnPolicyAlgorithm):
         interval: Any = self.default_log_interval if log_interval == -1 else log_interval
         name = tb_log_name or type(self).__name__
         return super().learn(total_timesteps, callback, interval, name, reset_num_timesteps, progress_bar)
-
-    def _update_current_progress_remaining(self, num_timesteps: int, total_timesteps: int) -> None:
-        # The last rollout can overshoot, which would turn a falling learning rate negative.
-        super()._update_current_progress_remaining(min(num_timesteps, total_timesteps), total_timesteps)
 
     def _step(self, actions: np.ndarray, callback: BaseCallback) -> tuple | None:
         """Step the envs and call back with SB3's ``locals``. Gives what the envs gave, or None to stop training."""

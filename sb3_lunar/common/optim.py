@@ -25,8 +25,10 @@ class LeanAdam(th.optim.Adam):
         super().__setstate__(state)  # Loading a state dict ends here too.
         self._gathered = {}
 
-    # torch's decorator on this method imports its compiler, which adds over half a second to every start.
+    # torch's decorator on these methods imports its compiler, which takes over half a second and 40 MB.
     add_param_group = inspect.unwrap(th.optim.Adam.add_param_group)
+    state_dict = inspect.unwrap(th.optim.Adam.state_dict)
+    load_state_dict = inspect.unwrap(th.optim.Adam.load_state_dict)
 
     def step(self) -> None:  # type: ignore[override]
         for index, group in enumerate(self.param_groups):

@@ -16,10 +16,11 @@ from stable_baselines3.common.preprocessing import get_flattened_obs_dim
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
 
 from sb3_lunar.common.action_values import ActionValues
+from sb3_lunar.common.learner import Learner
 from sb3_lunar.common.observations import check_finite_step, to_tensors
 from sb3_lunar.common.prioritized import PrioritizedReplayBuffer
 from sb3_lunar.common.replay import Augmentation, Batch, MultiStepReplayBuffer
-from sb3_lunar.common.stored import Stored, destination
+from sb3_lunar.common.stored import destination
 from sb3_lunar.common.tape import Tape, can_be_taped
 from sb3_lunar.common.targets import warmed_gamma
 from sb3_lunar.rainbow.holding import ActionHolder
@@ -37,7 +38,7 @@ MAX_NUMBERS_PER_DRAW = 2**17
 SCALE_INTERVAL = 16
 
 
-class Rainbow(ActionValues, Stored, DQN):
+class Rainbow(ActionValues, Learner, DQN):
     """DQN with the six parts of Rainbow (Hessel et al., 2018), each behind a switch.
 
     Three switches are here, and three in ``policy_kwargs``: ``dueling``, ``noisy`` and ``head`` (see
@@ -181,10 +182,6 @@ class Rainbow(ActionValues, Stored, DQN):
             buffer.priorities_are_updated = True
         name = tb_log_name or type(self).__name__
         return super().learn(total_timesteps, callback, log_interval, name, reset_num_timesteps, progress_bar)
-
-    def _update_current_progress_remaining(self, num_timesteps: int, total_timesteps: int) -> None:
-        # The last rollout can overshoot, which would turn a falling learning rate negative.
-        super()._update_current_progress_remaining(min(num_timesteps, total_timesteps), total_timesteps)
 
     def _on_step(self) -> None:
         self._n_calls += 1
