@@ -6,9 +6,8 @@ n_timesteps: 120_000
 eval_episodes: 25
 
 # As in course.yml
+tuned: false
 hyperparams:
-  augment: null
-  env_wrapper: null
   n_envs: 16
   learning_rate: lin_2e-3
   buffer_size: 50_000
@@ -22,7 +21,6 @@ hyperparams:
   exploration_fraction: 0.02
   exploration_final_eps: 0.02
   priority_alpha: 0.5
-  warmup_updates: null
   policy_kwargs:
     net_arch: [128, 64]
     layer_norm: true

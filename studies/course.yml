@@ -15,12 +15,11 @@ eval_episodes: 25
 # Every layer, as in the course study. The default check would keep layers in float until the score held.
 int8: {all_int8: true, n_eval_episodes: 2}
 
+tuned: false
 variants:
   vanilla:
     algo: vanilla_dqn
     hyperparams: &shared
-      augment: null
-      env_wrapper: null
       n_envs: 16
       learning_rate: lin_2e-3
       buffer_size: 50_000
@@ -34,7 +33,6 @@ variants:
       exploration_fraction: 0.02
       exploration_final_eps: 0.02
       priority_alpha: 0.5
-      warmup_updates: null
       policy_kwargs:
         net_arch: [128, 64]
         layer_norm: true
@@ -56,12 +54,13 @@ variants:
     algo: reinforce
     n_timesteps: 400_000
     hyperparams:
-      env_wrapper: null
       learning_rate: lin_3e-3
       n_episodes: 1
+      normalize_advantage: true
+      max_grad_norm: 0.5
       gamma: 0.994
       ent_coef: 0.004
       value_steps: 12
       value_learning_rate: 0.004
       value_episodes: 30
-      policy_kwargs: {net_arch: [64], input_scale: null}
+      policy_kwargs: {net_arch: [64]}

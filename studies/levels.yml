@@ -10,18 +10,22 @@ envs:
 seeds: [210000, 220000, 230000, 240000, 250000]
 n_timesteps: 200_000
 
-# fast_dqn's general settings, without aids. Each one that differs between its entries is set here.
+# fast_dqn's general settings, without aids.
+tuned: false
 hyperparams:
-  augment: null
-  env_wrapper: null
+  n_envs: 16
   learning_rate: lin_5e-3
   buffer_size: 50_000
   learning_starts: 500
   batch_size: 192
+  train_freq: 1
+  gradient_steps: 2
   gamma: 0.997
   n_steps: 8
+  target_update_interval: 16
   tau: 0.1
   exploration_fraction: 0.008
+  exploration_final_eps: 0.02
   advantage_learning: 0.8
   hold_margin: 1.5
   warmup_updates: 6000

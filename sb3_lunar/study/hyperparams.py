@@ -11,13 +11,22 @@ import yaml
 from rl_zoo3.exp_manager import ExperimentManager
 
 from sb3_lunar.zoo import default_entry
-from sb3_lunar.zoo_entries import check_names
+from sb3_lunar.zoo_entries import check_names, check_values
+
+_NEEDED = ("policy", "n_timesteps")
 
 
-def run_settings(algo: str, env_id: str, overrides: dict[str, Any]) -> dict[str, Any]:
-    settings = overridden(default_entry(algo, env_id), overrides)
-    if not settings.keys() >= {"policy", "n_timesteps"}:
+def starting_entry(algo: str, env_id: str, is_tuned: bool) -> dict[str, Any]:
+    """What a study's overrides are laid over: the zoo's entry, or only what no run can do without."""
+    entry = default_entry(algo, env_id)
+    return entry if is_tuned else {key: entry[key] for key in _NEEDED if key in entry}
+
+
+def run_settings(algo: str, env_id: str, entry: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    settings = overridden(entry, overrides)
+    if not settings.keys() >= {*_NEEDED}:
         raise ValueError(f"{algo} has no settings for {env_id}. Give n_timesteps, and a policy under hyperparams.")
+    check_values(settings)
     return settings | {"n_timesteps": int(settings["n_timesteps"])}
 
 
@@ -32,9 +41,8 @@ def overridden(entry: dict[str, Any], overrides: dict[str, Any]) -> dict[str, An
     return {key: value for key, value in merged.items() if value is not None or key not in overrides}
 
 
-def check_overrides(algo: str, env_id: str, overrides: dict[str, Any]) -> None:
+def check_overrides(algo: str, env_id: str, entry: dict[str, Any], overrides: dict[str, Any]) -> None:
     """Build the model once. A failure that the overrides did not cause is left to show as a failed run."""
-    entry = default_entry(algo, env_id)
     overrides = {key: value for key, value in overrides.items() if key != "n_timesteps"}
     merged = overridden(entry, overrides)
     check_names(algo, {"policy": merged.get("policy"), **overrides})

@@ -4,6 +4,7 @@ import importlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.resources import files
 from itertools import product
 from pathlib import Path
@@ -16,7 +17,8 @@ from rl_zoo3 import ALGOS
 from sb3_lunar import zoo
 from sb3_lunar.agent import layout
 from sb3_lunar.checks import arguments_of, check_integer, check_name, check_number, check_switches
-from sb3_lunar.study.hyperparams import check_overrides, overridden, run_settings
+from sb3_lunar.envs.registration import is_our_lander
+from sb3_lunar.study.hyperparams import check_overrides, overridden, run_settings, starting_entry
 from sb3_lunar.study.plan import Condition, Export, Run, Study
 from sb3_lunar.typed_yaml import read_yaml
 
@@ -24,11 +26,13 @@ MAX_RUNS, MAX_CELLS, MAX_EPISODES, MAX_TOTAL_EPISODES = 10_000, 100_000, 10_000,
 MAX_FILE_BYTES = 1_000_000
 MAX_FILMS = 12
 
-_AGENT_KEYS = ("envs", "n_timesteps", "hyperparams")
+_AGENT_KEYS = ("envs", "n_timesteps", "hyperparams", "tuned")
 _KEYS = (
     *("title", "algos", "variants", *_AGENT_KEYS, "seeds", "device", "gym_packages"),
     *("eval_envs", "eval_episodes", "sweep", "sweep_env", "int8"),
 )
+# Gymnasium's own wind, which does nothing without enable_wind.
+_STOCK_WIND = ("wind_power", "turbulence_power")
 
 
 class _Trainee(NamedTuple):
@@ -123,9 +127,13 @@ def _trainees(settings: dict[str, Any], n_seeds: int) -> list[_Trainee]:
             algo, own = agent["algo"], _overrides(agent)
             # Not ``overridden`` alone, which would drop the Nones that still have to act on the entry.
             overrides = shared | own | overridden(shared, own)
-            with _at("hyperparams"):
-                check_overrides(algo, envs[name][0].id, overrides)
-            trainees += [_Trainee(name, algo, spec, run_settings(algo, spec.id, overrides)) for spec in envs[name]]
+            check_switches(tuned=(is_tuned := agent.get("tuned", settings.get("tuned", True))))
+            for spec in envs[name]:
+                entry = starting_entry(algo, spec.id, is_tuned)
+                trainees.append(_Trainee(name, algo, spec, run_settings(algo, spec.id, entry, overrides)))
+                if spec is envs[name][0]:
+                    with _at("hyperparams"):
+                        check_overrides(algo, spec.id, entry, overrides)
     return trainees
 
 
@@ -147,15 +155,23 @@ def _conditions(settings: dict[str, Any], trained_on: list[str], n_runs: int) ->
         swept = _env_spec(settings.get("sweep_env", "LunarLanderPerturbed-v0"))
     with _at("sweep"):
         for argument, levels in _mapping(settings.get("sweep", {})).items():
-            creator = load_env_creator(swept.entry_point) if isinstance(swept.entry_point, str) else swept.entry_point
-            check_name(f"an argument of {swept.id}", argument, arguments_of(creator))
+            spec = _swept_spec(swept, argument)
             with _at(argument):
                 for level in _listed(levels):
                     check_number("a level", level)
-                    conditions.append(Condition(swept, episodes, argument, level))
+                    conditions.append(Condition(spec, episodes, argument, level))
     _check_limit(n_runs * len(conditions), MAX_CELLS, "pairs of a run and an evaluation env")
     _check_limit(n_runs * len(conditions) * episodes, MAX_TOTAL_EPISODES, "evaluation episodes")
     return conditions
+
+
+def _swept_spec(spec: EnvSpec, argument: str) -> EnvSpec:
+    creator = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
+    names = arguments_of(creator) | ({*_STOCK_WIND} if is_our_lander(spec.id) else set())
+    check_name(f"an argument of {spec.id}", argument, names)
+    if argument in _STOCK_WIND and (is_our_lander(spec.id) or "enable_wind" in names):
+        return replace(spec, kwargs=spec.kwargs | {"enable_wind": True})
+    return spec
 
 
 def _fitting(trained_on: list[EnvSpec], conditions: list[Condition]) -> dict[str, list[Condition]]:

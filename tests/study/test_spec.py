@@ -2,6 +2,7 @@
 
 import re
 
+import gymnasium as gym
 import pytest
 import yaml
 
@@ -68,6 +69,9 @@ def variant(**settings):
             "sweep: 'noise' is not an argument of LunarLanderPerturbed-v0. Did you mean 'sensor",
         ),
         ({"sweep": {"engine_failure": [0, 1.5]}}, "engine_failure must be a finite number from 0 to 1"),
+        ({"tuned": "no"}, "tuned must be one of True, False"),
+        ({"hyperparams": {"n_envs": 0}}, "n_envs must be an integer of at least 1"),
+        ({"tuned": False, "hyperparams": {"gamma": 2}}, "double_dqn refuses gamma: "),
         ({"hyperparams": {"gama": 0.9}}, "hyperparams: 'gama' is not a setting of double_dqn. Did you mean 'gamma'?"),
         (variant(double_q=False), "variants: mine: 'double_q' is not a key here"),
         (variant(hyperparams={"policy_kwargs": {"duelling": False}}), "Did you mean 'dueling'?"),
@@ -87,6 +91,21 @@ def test_overrides_are_laid_over_the_algorithms_entry():
     assert (settings["n_steps"], settings["gamma"], settings["n_timesteps"], "tau" in settings) == (1, 0.9, 7, False)
     assert settings["policy_kwargs"].items() >= {"noisy": False, "layer_norm": True}.items()
     assert settings["policy_kwargs"]["net_arch"] == [8]
+
+
+def test_an_agent_that_is_not_tuned_has_only_the_settings_given():
+    study = load_study(BASE | {"algos": "fast_dqn", "tuned": False, "hyperparams": {"tau": 1}, **variant(tuned=True)})
+    assert study.runs[0].hyperparams == {"policy": "MlpPolicy", "n_timesteps": 100_000, "tau": 1}
+    assert "n_envs" in study.runs[1].hyperparams
+
+
+@pytest.mark.parametrize("env_id", ["LunarLander-v3", "LunarLanderPerturbed-v0"])
+def test_a_sweep_of_gymnasiums_wind_switches_it_on(env_id):
+    def first_observation(condition):
+        return gym.make(condition.spec, **condition.kwargs).reset(seed=0)[0].tolist()
+
+    _, calm, windy = load_study(BASE | {"sweep_env": env_id, "sweep": {"wind_power": [0, 20]}}).runs[0].conditions
+    assert first_observation(calm) != first_observation(windy)
 
 
 def test_only_what_changes_training_changes_a_run():
@@ -115,7 +134,7 @@ def test_compared_dqns_differ_only_in_their_switches_and_have_no_aids(name):
     for run in load_study(name).runs:
         settings = run.hyperparams | run.hyperparams["policy_kwargs"]
         assert not settings.keys() & {"augment", "env_wrapper"}
-        assert settings["input_scale"] in ("auto", None)
+        assert settings.get("input_scale") in ("auto", None)
         assert by_agent.setdefault(run.name, settings) == settings  # In every condition
         if run.algo != "reinforce" and "target" not in run.name:
             shared.append({key: settings[key] for key in settings.keys() - switches - {"policy_kwargs"}})
