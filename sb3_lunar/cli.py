@@ -21,11 +21,14 @@ _COMMANDS = {
     "export": ("export.command", "write a policy as an int8 ONNX file"),
     "study": ("study.command", "train and score a grid of agents, and write a report"),
 }
-# What bad input raises, here and in SB3 and the zoo, which runs parts of a file as Python.
+_PACKAGE = Path(__file__).parent
+# What bad input raises, here and in the libraries.
 _REFUSALS = (
-    *(ValueError, TypeError, AssertionError, OSError, ImportError, MemoryError, FloatingPointError),
-    *(RuntimeError, NameError, AttributeError, gym.error.Error, yaml.YAMLError),
+    *(ValueError, TypeError, AssertionError, OSError, ImportError, MemoryError, FloatingPointError, RuntimeError),
+    *(gym.error.Error, yaml.YAMLError),
 )
+# The zoo looks up names from a file, and runs parts of it as Python. From our own code, these mean a bug.
+_BAD_NAMES = (NameError, AttributeError)
 
 
 def main() -> None:
@@ -44,8 +47,8 @@ def main() -> None:
         _import_quickly(f"sb3_lunar.{_COMMANDS[command][0]}").main(command, sys.argv[2:])
     except KeyboardInterrupt:
         sys.exit(130)
-    except _REFUSALS as error:
-        if sys.flags.dev_mode or _came_from_the_users_code(error):
+    except (*_REFUSALS, *_BAD_NAMES) as error:
+        if sys.flags.dev_mode or _needs_its_traceback(error):
             raise
         sys.exit(f"sb3-lunar {command}: {str(error) or repr(error)}")
 
@@ -59,8 +62,11 @@ def _import_quickly(name: str) -> ModuleType:
     return module
 
 
-def _came_from_the_users_code(error: Exception) -> bool:
-    """Then they need the traceback."""
-    libraries = [str(Path(__file__).parent), *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))]
-    files = (Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__))
+def _needs_its_traceback(error: Exception) -> bool:
+    """Whether it is a bug: one in the user's code, or in ours."""
+    files = [Path(frame.filename) for frame in traceback.extract_tb(error.__traceback__)]
+    # The package's __getattr__ refuses a misspelt name.
+    if isinstance(error, _BAD_NAMES) and files[-1].is_relative_to(_PACKAGE) and files[-1].name != "__init__.py":
+        return True
+    libraries = [str(_PACKAGE), *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))]
     return any(file.is_file() and not any(map(file.is_relative_to, libraries)) for file in files)

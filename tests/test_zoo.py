@@ -146,6 +146,12 @@ def test_an_error_in_the_users_code_keeps_its_traceback(train_here):
         train_here("rainbow", "CartPole-v1", "--gym-packages", "faulty")
 
 
+def test_a_bug_of_ours_keeps_its_traceback(train_here, monkeypatch):
+    monkeypatch.delattr(zoo, "default_entry")
+    with pytest.raises(AttributeError, match="default_entry"):
+        train_here("rainbow", "CartPole-v1")
+
+
 def test_a_stock_name_gets_the_zoos_lander_settings_on_our_ids(train_here):
     model = PPO.load(train_here("ppo", "LunarLanderWindLight-v0", "-n", "1", "--hyperparams", "n_steps:8"))
     assert (model.n_envs, model.gamma) == (16, 0.999)
