@@ -21,6 +21,7 @@ from runs import TRAIN, Run, listed, make_parser, measure_all, score, train
 from sb3_lunar import zoo
 from sb3_lunar.files import write_whole
 from sb3_lunar.scoring import episode_seeds, play
+from sb3_lunar.study.plots import draw_band
 from sb3_lunar.study.statistics import iqm
 
 CHECKPOINTS = 50
@@ -131,8 +132,8 @@ def draw(checkpoints: pd.DataFrame, goal: float, path: Path) -> None:
         first, last = (np.median([run["seconds"].iloc[end] for run in runs]) for end in (0, -1))
         seconds = np.geomspace(first, last, 60)
         scores = np.array([np.interp(seconds, run["seconds"], run["score"]) for run in runs])
-        (line,) = axes.plot(seconds, np.median(scores, 0), label=label, linewidth=2.4 if "fast" in label else 1.3)
-        axes.fill_between(seconds, *np.percentile(scores, [25, 75], 0), color=line.get_color(), alpha=0.12, linewidth=0)
+        quartiles = np.percentile(scores, [50, 25, 75], 0)
+        draw_band(axes, seconds, *quartiles, label=label, linewidth=2.4 if "fast" in label else 1.3)
     axes.axhline(goal, color="grey", linewidth=0.8, linestyle="--")
     axes.set(xscale="log", xlabel="Seconds since the command started", ylabel="Score", title=rows["env"].iloc[0])
     axes.set_ylim(bottom=max(axes.get_ylim()[0], -1.5 * abs(goal)))

@@ -12,11 +12,10 @@ import results_plots
 from claims import AGENTS, CONDITIONS, PARTS, claims, gap, int8_change, strata
 
 from sb3_lunar.files import write_whole
-from sb3_lunar.study.plots import short
+from sb3_lunar.study.plots import STYLE, short
 from sb3_lunar.study.statistics import Estimate, iqm
 
 DOCS = Path(__file__).parents[1] / "docs"
-STYLE = {"font.size": 9, "axes.titlesize": 9, "axes.spines.top": False, "axes.spines.right": False}
 # The course study's own figures, in the columns of course_table. Its vanilla DQN had no target network.
 PUBLISHED = {
     "no target": ["660", "", "≈0", "≈0", "<0", "≈185", "-165", "≈170"],
@@ -94,7 +93,7 @@ def main() -> None:
         page = re.sub(rf"(?<=<!-- {name} -->\n)(\|.*\n)*", table, page)
     write_whole(args.output / "results.md", page.encode())
     (args.output / "images").mkdir(exist_ok=True)
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context(STYLE | {"axes.titlesize": 9, "axes.grid": False}):
         for name, figure in {
             "course": results_plots.course_scores(course),
             "transfer": results_plots.transfer(course),

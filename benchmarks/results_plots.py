@@ -6,6 +6,7 @@ from claims import AGENTS, CONDITIONS, GOAL, PARTS, strata
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from sb3_lunar.study.plots import draw_estimates, ink_on
 from sb3_lunar.study.statistics import estimate, iqm
 
 # The swept argument -> its axis, and the env that trains for it
@@ -32,8 +33,7 @@ def transfer(course: pd.DataFrame) -> Figure:
     axes = figure.subplots()
     image = axes.imshow(scores, aspect="auto")
     for (row, column), score in np.ndenumerate(scores):
-        colour = "black" if image.norm(score) > 0.55 else "white"
-        axes.text(column, row, f"{score:z.0f}", ha="center", va="center", color=colour)
+        axes.text(column, row, f"{score:z.0f}", ha="center", va="center", color=ink_on(image.norm(score)))
     axes.set_xticks(range(len(CONDITIONS)), CONDITIONS, rotation=25, ha="right")
     axes.set_yticks(range(len(CONDITIONS)), CONDITIONS)
     axes.set(xlabel="Tested on", ylabel="Trained on")
@@ -56,9 +56,7 @@ def level_scores(levels: pd.DataFrame) -> Figure:
         for env in ("Clean", own, "Randomized"):
             rows = levels[(levels["swept"] == argument) & (levels["train_env"] == env)]
             scores = {level: estimate(runs) for level, runs in rows.groupby("level")["mean_return"]}
-            values, lows, highs, _ = zip(*scores.values(), strict=True)
-            (line,) = axes.plot(list(scores), values, marker="o", markersize=4)
-            axes.fill_between(list(scores), lows, highs, color=line.get_color(), alpha=0.15, linewidth=0)
+            draw_estimates(axes, list(scores), scores.values())
         axes.axhline(GOAL, color="grey", linewidth=0.8, linestyle="--")
         axes.set_xlabel(label)
     figure.axes[0].set_ylabel("Score")

@@ -74,6 +74,19 @@ def test_a_bad_change_on_load_is_refused_by_name(name, changes, cause, tmp_path)
         zoo.ALGORITHMS[name].load(tmp_path / "model", **changes)
 
 
+@pytest.mark.parametrize(
+    ("name", "scale", "cause"),
+    [
+        ("sarsa", "auto", "for the DQN family"),
+        ("reinforce", "auto", "for the DQN family"),
+        ("rainbow", "Auto", "'Auto'"),
+    ],
+)
+def test_an_input_scale_that_would_not_be_fitted_is_refused(name, scale, cause):
+    with pytest.raises(ValueError, match=f"input_scale.*{cause}"):
+        make(name, Chain(), policy_kwargs={"input_scale": scale})
+
+
 def test_training_saving_and_loading_do_not_import_torchs_compiler(tmp_path):
     script = (
         "import sys, sb3_lunar.zoo\n"

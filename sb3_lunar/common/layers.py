@@ -81,8 +81,6 @@ class Scale(nn.Module):
 
     def __init__(self, factors: Sequence[float] | float, n_features: int) -> None:
         super().__init__()
-        if isinstance(factors, str):
-            raise ValueError(f'input_scale must be numbers, or for the DQN family "auto", not {factors!r}')
         once = th.tensor(factors, dtype=th.float32).view(-1)
         if not (len(once) and n_features % len(once) == 0 and once.isfinite().all()):
             raise ValueError(f"input_scale must be finite numbers that fit the {n_features} features, not {factors}")
@@ -112,7 +110,11 @@ class FittedScale(Scale):
         th.div(*(self.moments + 1e-20), out=self.factors)
 
 
-def make_scale(factors: Sequence[float] | float | None, n_features: int) -> nn.Module:
+def make_scale(factors: Sequence[float] | float | str | None, n_features: int) -> nn.Module:
+    if isinstance(factors, str):
+        if factors != "auto":
+            raise ValueError(f'input_scale must be numbers or "auto", not {factors!r}')
+        return FittedScale(n_features)
     return nn.Identity() if factors is None else Scale(factors, n_features)
 
 

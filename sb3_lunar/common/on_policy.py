@@ -8,6 +8,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import MaybeCallback
 
 from sb3_lunar.checks import check_number, check_schedule
+from sb3_lunar.common.layers import FittedScale
 from sb3_lunar.common.learner import Learner
 from sb3_lunar.common.observations import check_finite_step
 from sb3_lunar.common.optim import check_max_grad_norm
@@ -34,6 +35,8 @@ class OnPolicyLearner(Learner, OnPolicyAlgorithm):
         self.set_random_seed(self.seed)
         self.rollout_buffer = None  # type: ignore[assignment]
         policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs)
+        if any(isinstance(module, FittedScale) for module in policy.modules()):
+            raise ValueError('input_scale="auto" is for the DQN family. Give numbers, or use VecNormalize.')
         self.policy = policy.to(self.device)
 
     def learn(

@@ -12,7 +12,7 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from torch import Tensor, nn
 
 from sb3_lunar.common import targets
-from sb3_lunar.common.layers import FittedScale, Linear, Mlp, NoisyLinear, check_widths, make_scale
+from sb3_lunar.common.layers import Linear, Mlp, NoisyLinear, check_widths, make_scale
 from sb3_lunar.rainbow.heads import Head
 
 
@@ -68,7 +68,7 @@ class ValueNetwork(BasePolicy):
             "layer_norm": layer_norm,
             "input_scale": input_scale,
         }
-        self.scale = FittedScale(features_dim) if str(input_scale) == "auto" else make_scale(input_scale, features_dim)
+        self.scale = make_scale(input_scale, features_dim)
         make_linear: Any = Linear if noise_scale is None else partial(NoisyLinear, noise_scale=noise_scale)
         mlp = partial(Mlp, activation_fn=activation_fn, layer_norm=layer_norm, make_linear=make_linear)
         n_outputs = self.n_actions * head.size

@@ -42,8 +42,6 @@ class NetworkPolicy(RainbowPolicy):
     def __init__(self, *args: Any, dueling: bool = False, layer_norm: bool = True, **kwargs: Any) -> None:
         if kwargs.setdefault("head", "scalar") != "scalar" or kwargs.setdefault("noisy", False):
             raise ValueError('SARSA needs head="scalar" and noisy=False')
-        if str(kwargs.get("input_scale")) == "auto":
-            raise ValueError('input_scale="auto" is for the DQN family. Give SARSA numbers, or use VecNormalize.')
         super().__init__(*args, dueling=dueling, layer_norm=layer_norm, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:

@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,11 +15,11 @@ from matplotlib.ticker import EngFormatter
 
 from sb3_lunar.study.plan import Condition, Run
 from sb3_lunar.study.results import Results
-from sb3_lunar.study.statistics import iqm
+from sb3_lunar.study.statistics import Estimate, iqm
 
 LINES_PER_PANEL, MAX_POINTS, MAX_LABEL = 8, 2000, 60
 CLEAN = "LunarLander-v3"
-_STYLE: Any = {
+STYLE: Any = {
     "text.parse_math": False,  # A "$" in a name stays a "$".
     "font.size": 9,
     "axes.spines.top": False,
@@ -34,7 +34,7 @@ class Panel(NamedTuple):
     draw: Callable[[Axes], None]
 
     def png(self) -> bytes:
-        with matplotlib.rc_context(_STYLE):
+        with matplotlib.rc_context(STYLE):
             figure = Figure(figsize=(4.6, 3.7), layout="constrained")
             self.draw(figure.subplots())
             figure.savefig(stream := io.BytesIO(), format="png", dpi=130)
@@ -88,12 +88,26 @@ def level_curves(summary: pd.DataFrame) -> list[Panel]:
     ]
 
 
+def draw_band(axes: Axes, x: Any, middle: Any, low: Any, high: Any, **line_style: Any) -> None:
+    (line,) = axes.plot(x, middle, **line_style)
+    axes.fill_between(x, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+
+
+def draw_estimates(axes: Axes, levels: Any, scores: Iterable[Estimate]) -> None:
+    values, lows, highs, _ = zip(*scores, strict=True)
+    draw_band(axes, levels, values, lows, highs, marker="o", markersize=4)
+
+
+def ink_on(shade: float) -> str:
+    """A colour for text on a heat map's cell, whose shade is from 0 to 1."""
+    return "#000" if shade > 0.55 else "#fff"
+
+
 def _draw_curves(agents: list[tuple[str, list[dict]]], axes: Axes) -> None:
     for _, records in agents:
         steps = np.linspace(max(each["steps"][0] for each in records), min(each["steps"][-1] for each in records), 50)
         returns = np.array([np.interp(steps, each["steps"], each["returns"]) for each in records])
-        (line,) = axes.plot(steps, iqm(returns, axis=0))
-        axes.fill_between(steps, returns.min(0), returns.max(0), color=line.get_color(), alpha=0.15, linewidth=0)
+        draw_band(axes, steps, iqm(returns, axis=0), returns.min(0), returns.max(0))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     _finish(axes, "Steps in finished episodes", "Training return", [name for name, _ in agents])
 
@@ -114,9 +128,7 @@ def _draw_scatter(results: Results, twins: list[tuple[Run, Run]], condition: Con
 def _draw_levels(argument: str, agents: list[tuple[Any, pd.DataFrame]], axes: Axes) -> None:
     for _, cells in agents:
         cells = cells.sort_values("level")
-        values, lows, highs, _ = zip(*cells["score"], strict=True)
-        (line,) = axes.plot(cells["level"], values, marker="o", markersize=4)
-        axes.fill_between(cells["level"], lows, highs, color=line.get_color(), alpha=0.15, linewidth=0)
+        draw_estimates(axes, cells["level"], cells["score"])
     _finish(axes, argument, "Score", [f"{name}, {short(env_id)}" for (name, env_id), _ in agents])
 
 

@@ -58,7 +58,7 @@ def _heat_map(cells: pd.DataFrame) -> dict[str, Any]:
     palette: Any = matplotlib.colormaps["viridis"]
     cell: Any
     for cell, value, shade in zip(cells.itertuples(), values, shades, strict=True):
-        colours = to_hex(palette(shade)), "#000" if shade > 0.55 else "#fff"
+        colours = to_hex(palette(shade)), plots.ink_on(shade)
         rows.setdefault((cell.algo, cell.train_env), {})[cell.eval_env] = (value, *colours)
     return {"columns": list(dict.fromkeys(cells["eval_env"])), "rows": rows}
 
