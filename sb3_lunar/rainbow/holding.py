@@ -25,5 +25,5 @@ class ActionHolder:
 
     @th.no_grad()
     def __call__(self, obs: PyTorchObs) -> th.Tensor:
-        q_values = self._policy.q_net(obs, noisy=True).scatter_add(1, self._last_actions, self._margins)
+        q_values = self._policy.learner(obs, noisy=True).scatter_add(1, self._last_actions, self._margins)
         return self._last_actions.copy_(q_values.argmax(1, keepdim=True)).view(-1)

@@ -1,6 +1,7 @@
 """Policies: an online and a target network, under SB3's names."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import torch as th
@@ -33,12 +34,14 @@ class RainbowPolicy(TapedPolicy, DQNPolicy):
     :param stream_arch: Hidden layers after ``net_arch``, of which each dueling stream has its own.
     :param layer_norm: Normalise each hidden layer before its activation.
     :param input_scale: Multiplies the features: one number, one per entry of the observation's last axis, or "auto".
+    :param average_over: Make ``q_net``, which predicts, a moving average over about this many gradient steps of
+        ``learner``, which explores and is trained. With 0 they are one network.
     """
 
     q_net: ValueNetwork  # type: ignore[assignment]
     q_net_target: ValueNetwork  # type: ignore[assignment]
     default_extractor: type[BaseFeaturesExtractor] = FlattenExtractor
-    learning_only = "q_net_target"
+    learning_only = "q_net_"
 
     def __init__(
         self,
@@ -57,12 +60,14 @@ class RainbowPolicy(TapedPolicy, DQNPolicy):
         stream_arch: Sequence[int] = (),
         layer_norm: bool = False,
         input_scale: Sequence[float] | float | str | None = None,
+        average_over: float = 0,
         optimizer_class: type[th.optim.Optimizer] = LeanAdam,
         **kwargs: Any,
     ) -> None:
         check_switches(dueling=dueling, noisy=noisy, layer_norm=layer_norm)
         check_number("noise_scale", noise_scale, 0)
-        self.noisy = noisy
+        check_number("average_over", average_over, 0)
+        self.noisy, self.average_over = noisy, average_over
         self._head_args: dict[str, Any] = {
             "n_atoms": n_atoms,
             "v_min": v_min,
@@ -80,8 +85,16 @@ class RainbowPolicy(TapedPolicy, DQNPolicy):
         kwargs.setdefault("features_extractor_class", self.default_extractor)
         super().__init__(observation_space, action_space, lr_schedule, optimizer_class=optimizer_class, **kwargs)
         self.q_net_target.head, self.q_net_target.scale = self.q_net.head, self.q_net.scale
-        self.noisy_layers = [module for module in self.q_net.modules() if isinstance(module, NoisyLinear)]
+        if average_over:
+            shared = {id(part): part for part in (self.q_net.head, self.q_net.scale)}
+            self.q_net_learner, self.q_net = self.q_net, deepcopy(self.q_net, shared).eval()
+        self.noisy_layers = [module for module in self.learner.modules() if isinstance(module, NoisyLinear)]
         self._is_plain = is_plain(self)
+
+    @property
+    def learner(self) -> ValueNetwork:
+        """The online network."""
+        return self.q_net_learner if self.average_over else self.q_net
 
     def make_q_net(self) -> ValueNetwork:  # type: ignore[override]
         net_args = self._update_features_extractor(self.net_args)
@@ -89,17 +102,18 @@ class RainbowPolicy(TapedPolicy, DQNPolicy):
 
     @th.no_grad()
     def noisy_actions(self, obs: PyTorchObs) -> th.Tensor:
-        return self._predict(obs, deterministic=False)
+        return (self.learner if self.average_over else self)._predict(obs, deterministic=False)
 
     def fit_scale(self, obs: PyTorchObs, rate: float) -> None:
-        if isinstance(self.q_net.scale, FittedScale):
+        network = self.learner
+        if isinstance(network.scale, FittedScale):
             with th.no_grad():
-                self.q_net.scale.fit(self.q_net.extract_features(obs, self.q_net.features_extractor), rate)
+                network.scale.fit(network.extract_features(obs, network.features_extractor), rate)
 
     def set_training_mode(self, mode: bool) -> None:
         # Walking the modules takes longer than choosing an action, and only dropout and the like need it.
         if not self._is_plain:
-            self.q_net.set_training_mode(mode)
+            self.learner.set_training_mode(mode)
         if self.training != mode:
             self.training = mode
 
@@ -110,6 +124,7 @@ class RainbowPolicy(TapedPolicy, DQNPolicy):
             **self._layer_args,
             "head": self._head_name,
             "noisy": self.noisy,
+            "average_over": self.average_over,
             "noise_scale": self._layer_args["noise_scale"] or 0.0,
         }
 
@@ -126,7 +141,7 @@ class DuelingDQNPolicy(RainbowPolicy):
     """The dueling head for SB3's own ``DQN``. Its default features extractor follows the observation space."""
 
     def __init__(self, observation_space: spaces.Space, *args: Any, **kwargs: Any) -> None:
-        for name, value in {"dueling": True, "noisy": False, "head": "scalar"}.items():
+        for name, value in {"dueling": True, "noisy": False, "head": "scalar", "average_over": 0}.items():
             if kwargs.setdefault(name, value) != value:
                 raise ValueError(
                     f"DuelingDQNPolicy is for SB3's DQN, which needs {name}={value!r}. For {name}={kwargs[name]!r}, "

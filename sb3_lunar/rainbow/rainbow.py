@@ -23,6 +23,7 @@ from sb3_lunar.common.replay import Augmentation, Batch, MultiStepReplayBuffer
 from sb3_lunar.common.stored import destination
 from sb3_lunar.common.tape import Tape, can_be_taped
 from sb3_lunar.common.targets import warmed_gamma
+from sb3_lunar.rainbow.following import Follower, averaging_share
 from sb3_lunar.rainbow.holding import ActionHolder
 from sb3_lunar.rainbow.metrics import record_update
 from sb3_lunar.rainbow.policies import CnnPolicy, MultiInputPolicy, RainbowPolicy
@@ -138,8 +139,8 @@ class Rainbow(ActionValues, Learner, DQN):
             raise MemoryError(f"buffer_size={self.buffer_size:,} is too large for this machine: {error}") from error
         self.replay_buffer_class, self.replay_buffer_kwargs, self.n_steps = given
 
-        self._online_params: list[th.Tensor] = list(self.q_net.parameters())
-        self._target_params: list[th.Tensor] = list(self.q_net_target.parameters())
+        self._target = Follower(self.q_net_target, self.policy.learner)
+        self._average = Follower(self.q_net, self.policy.learner) if self.policy.average_over else None
         self._samples_per_draw = min(
             MAX_SAMPLES_PER_DRAW, MAX_NUMBERS_PER_DRAW // int(get_flattened_obs_dim(self.observation_space))
         )
@@ -150,7 +151,7 @@ class Rainbow(ActionValues, Learner, DQN):
         self._updater = Updater(self.policy, self.double_q, bool(self.advantage_learning), self._can_tape)
         choose = ActionHolder(self.policy, self.n_envs) if self.hold_margin else self.policy.noisy_actions
         self._holder = choose if isinstance(choose, ActionHolder) else None
-        self._choose = Tape(choose, self._online_params, self._can_tape)
+        self._choose = Tape(choose, list(self.policy.learner.parameters()), self._can_tape)
 
     def _can_tape(self) -> bool:
         return self.taped and can_be_taped(self.policy)
@@ -186,10 +187,7 @@ class Rainbow(ActionValues, Learner, DQN):
     def _on_step(self) -> None:
         self._n_calls += 1
         if self._n_calls % max(self.target_update_interval // self.n_envs, 1) == 0:
-            with th.no_grad():
-                th._foreach_lerp_(self._target_params, self._online_params, self.tau)
-                for online, target in zip(self.batch_norm_stats, self.batch_norm_stats_target, strict=True):
-                    target.copy_(online)
+            self._target.move(self.tau)
         self.exploration_rate = self.exploration_schedule(self._current_progress_remaining)
         self.logger.record("rollout/exploration_rate", self.exploration_rate)
 
@@ -220,6 +218,8 @@ class Rainbow(ActionValues, Learner, DQN):
                 self.hold_margin * outcome.td_error * (1 - warmth if self.warmup_updates else 1)
             )
         self._n_updates += gradient_steps
+        if self._average is not None:
+            self._average.move(averaging_share(self.policy.average_over, gradient_steps, self._n_updates))
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
         record_update(self, outcome)
 
@@ -275,5 +275,5 @@ class Rainbow(ActionValues, Learner, DQN):
         self.replay_buffer = loaded
 
     def _excluded_save_params(self) -> list[str]:
-        derived = ["_augment", "_online_params", "_target_params", "_samples_per_draw", "_range_was_left"]
+        derived = ["_augment", "_target", "_average", "_samples_per_draw", "_range_was_left"]
         return [*super()._excluded_save_params(), *derived, "_updater", "_holder", "_choose"]

@@ -45,7 +45,7 @@ class Updater:
         self, policy: RainbowPolicy, double_q: bool, advantage_learning: bool, can_tape: Callable[[], bool]
     ) -> None:
         self.policy = policy
-        self.online, self.target, self.head = policy.q_net, policy.q_net_target, policy.q_net.head
+        self.online, self.target, self.head = policy.learner, policy.q_net_target, policy.q_net.head
         self.double_q = double_q
         self.advantage_learning = advantage_learning
         self._params = list(self.online.parameters())

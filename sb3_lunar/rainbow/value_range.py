@@ -28,7 +28,7 @@ def widen_if_left(policy: RainbowPolicy, lowest: float, highest: float) -> bool:
         return False
     headroom = HEADROOM * (max(high, highest) - min(low, lowest))
     atoms = head.atoms_for(lowest - headroom if lowest < low else low, highest + headroom if highest > high else high)
-    _move_atoms(head, (policy.q_net, policy.q_net_target), atoms.to(policy.device))
+    _move_atoms(head, {policy.learner, policy.q_net, policy.q_net_target}, atoms.to(policy.device))
     return True
 
 

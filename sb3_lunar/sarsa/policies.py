@@ -37,11 +37,12 @@ class UpdateSettings(NamedTuple):
 
 
 class NetworkPolicy(RainbowPolicy):
-    """Rainbow's scalar network, with no target network. It takes the same arguments, but for the head and noise."""
+    """Rainbow's scalar network, with no target network. It takes the same arguments."""
 
     def __init__(self, *args: Any, dueling: bool = False, layer_norm: bool = True, **kwargs: Any) -> None:
-        if kwargs.setdefault("head", "scalar") != "scalar" or kwargs.setdefault("noisy", False):
-            raise ValueError('SARSA needs head="scalar" and noisy=False')
+        for name, value in {"head": "scalar", "noisy": False, "average_over": 0}.items():
+            if kwargs.setdefault(name, value) != value:
+                raise ValueError(f"SARSA needs {name}={value!r}")
         super().__init__(*args, dueling=dueling, layer_norm=layer_norm, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
