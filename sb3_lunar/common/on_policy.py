@@ -7,11 +7,9 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import MaybeCallback
 
-from sb3_lunar.checks import check_number, check_schedule
 from sb3_lunar.common.layers import FittedScale
 from sb3_lunar.common.learner import Learner
 from sb3_lunar.common.observations import check_finite_step
-from sb3_lunar.common.optim import check_max_grad_norm
 
 
 class OnPolicyLearner(Learner, OnPolicyAlgorithm):
@@ -26,11 +24,7 @@ class OnPolicyLearner(Learner, OnPolicyAlgorithm):
         super().__init__(policy, env, learning_rate, _init_setup_model=_init_setup_model, **fixed, **kwargs)
 
     def _setup_model(self) -> None:
-        check_number("gamma", self.gamma, 0, 1)
-        check_schedule("learning_rate", self.learning_rate, 0)
-        check_max_grad_norm(self.max_grad_norm)
-        if getattr(self.action_space, "start", 0) != 0:
-            raise ValueError(f"Actions must be numbered from 0, but the action space is {self.action_space}")
+        self._check_shared_settings()
         self._setup_lr_schedule()
         self.set_random_seed(self.seed)
         self.rollout_buffer = None  # type: ignore[assignment]

@@ -8,8 +8,6 @@ from typing import Any
 import torch as th
 from torch import Tensor
 
-from sb3_lunar.checks import check_number
-
 
 class LeanAdam(th.optim.Adam):
     """torch's fused Adam kernel without the layers around it. Its state dict is ``torch.optim.Adam``'s.
@@ -111,8 +109,3 @@ def minimise(optimizer: th.optim.Optimizer, loss: Tensor) -> float:
 
 def parameters_of(optimizer: th.optim.Optimizer) -> list[Tensor]:
     return [param for group in optimizer.param_groups for param in group["params"]]
-
-
-def check_max_grad_norm(max_grad_norm: float) -> None:
-    if max_grad_norm != math.inf:
-        check_number("max_grad_norm", max_grad_norm, 1e-6)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+MAX_N_STEPS = 1000
+
 
 def rewards_to_go(rewards: Sequence[float], gamma: float) -> list[float]:
     returns, total = [], 0.0

@@ -9,7 +9,7 @@ class Follower:
     """SB3's ``polyak_update``, in one call for all the weights."""
 
     def __init__(self, network: nn.Module, leader: nn.Module) -> None:
-        self._params = [list(each.parameters()) for each in (network, leader)]
+        self._params: list[list[th.Tensor]] = [list(each.parameters()) for each in (network, leader)]
         self._batch_norm_stats = [get_parameters_by_name(each, ["running_"]) for each in (network, leader)]
 
     @th.no_grad()

@@ -7,17 +7,15 @@ import numpy as np
 import psutil
 from stable_baselines3.common.buffers import ReplayBuffer
 
-from sb3_lunar.checks import check_integer, check_number, check_schedule, check_switches
+from sb3_lunar.checks import check_integer, check_number, check_switches
 from sb3_lunar.common.action_values import check_exploration
-from sb3_lunar.common.optim import check_max_grad_norm
 from sb3_lunar.common.prioritized import PrioritizedReplayBuffer
 from sb3_lunar.common.replay import Augmentation, MultiStepReplayBuffer
+from sb3_lunar.common.returns import MAX_N_STEPS
 from sb3_lunar.rainbow.policies import RainbowPolicy
 
 if TYPE_CHECKING:
     from sb3_lunar.rainbow.rainbow import Rainbow
-
-MAX_N_STEPS = 1000
 
 
 def check_settings(model: "Rainbow", buffer_class: type[ReplayBuffer]) -> None:
@@ -26,8 +24,7 @@ def check_settings(model: "Rainbow", buffer_class: type[ReplayBuffer]) -> None:
             f'The policy must be "MlpPolicy", "CnnPolicy", "MultiInputPolicy" or a subclass of RainbowPolicy, '
             f"not {model.policy_class.__name__}"
         )
-    if model.action_space.start != 0:
-        raise ValueError(f"Actions must be numbered from 0, but the action space is {model.action_space}")
+    model._check_shared_settings()
     check_switches(double_q=model.double_q, prioritized=model.prioritized, taped=model.taped)
     check_integer("n_steps", model.n_steps, 1, MAX_N_STEPS)
     check_integer("buffer_size", model.buffer_size, 1)
@@ -37,11 +34,8 @@ def check_settings(model: "Rainbow", buffer_class: type[ReplayBuffer]) -> None:
     check_integer("train_freq", model.train_freq[0], 1)  # type: ignore[index]
     check_number("target_update_interval", model.target_update_interval, 1)
     check_number("learning_starts", model.learning_starts, 0)
-    check_number("gamma", model.gamma, 0, 1)
     check_number("tau", model.tau, 0, 1)
     check_exploration(model)
-    check_max_grad_norm(model.max_grad_norm)
-    check_schedule("learning_rate", model.learning_rate, 0)
     check_number("advantage_learning", model.advantage_learning, 0, 0.99)
     check_number("hold_margin", model.hold_margin, 0)
     check_number("warmup_updates", model.warmup_updates, 0)

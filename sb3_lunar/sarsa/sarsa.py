@@ -14,8 +14,7 @@ from sb3_lunar.checks import check_integer, check_number, check_switches
 from sb3_lunar.common.action_values import ActionValues, check_exploration
 from sb3_lunar.common.observations import map_observations, split_rows
 from sb3_lunar.common.on_policy import OnPolicyLearner
-from sb3_lunar.common.returns import ReturnWindow
-from sb3_lunar.rainbow.settings import MAX_N_STEPS
+from sb3_lunar.common.returns import MAX_N_STEPS, ReturnWindow
 from sb3_lunar.sarsa.policies import CnnPolicy, MultiInputPolicy, NetworkPolicy, Sample, TabularPolicy, UpdateSettings
 
 # Env steps in one of SB3's iterations. Updates happen within it; logs and rollout callbacks come between.

@@ -75,7 +75,7 @@ def _executor(jobs: int | None, scheduler: str | None) -> Iterator[tuple[Executo
     try:
         from distributed import Client
     except ModuleNotFoundError as error:
-        raise ValueError('A scheduler needs Dask: pip install "sb3-lunar[dask]"') from error
+        raise ValueError("A scheduler needs Dask: pip install distributed") from error
     with Client(scheduler, timeout=15, set_as_default=False) as client:
         if not client.nthreads():
             tqdm.write(f"{scheduler} has no workers yet. Waiting for some.")
