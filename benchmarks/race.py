@@ -27,7 +27,7 @@ from sb3_lunar.study.statistics import iqm
 CHECKPOINTS = 50
 # JAX has no switch for torch's --num-threads.
 ONE_THREAD = {"XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false", "PJRT_NPROC": "1", "OMP_NUM_THREADS": "1"}
-GENERAL = zoo.default_entry("fast_dqn", "CartPole-v1")["policy_kwargs"]
+UNAIDED = zoo.default_entry("fast_dqn", "LunarLander-v3")["policy_kwargs"] | {"input_scale": "auto"}
 
 
 class Entrant(NamedTuple):
@@ -41,7 +41,7 @@ class Entrant(NamedTuple):
 ENTRANTS = {
     "fast_dqn": Entrant("fast_dqn", "fast_dqn"),
     "first_run": Entrant("fast_dqn, first run", "fast_dqn", is_first_run=True),
-    "no_aids": Entrant("fast_dqn, no aids", "fast_dqn", ("--hyperparams", "augment:None", f"policy_kwargs:{GENERAL}")),
+    "no_aids": Entrant("fast_dqn, no aids", "fast_dqn", ("--hyperparams", "augment:None", f"policy_kwargs:{UNAIDED}")),
     "ppo": Entrant("Zoo PPO", "ppo"),
     "dqn": Entrant("Zoo DQN", "dqn"),
     "qrdqn": Entrant("Zoo QR-DQN", "qrdqn"),

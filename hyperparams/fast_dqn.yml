@@ -18,7 +18,7 @@ default: &default
   advantage_learning: 0.8
   hold_margin: 1.5
   warmup_updates: 6000
-  policy_kwargs: &network
+  policy_kwargs:
     input_scale: auto
     optimizer_kwargs: {weight_decay: 0.05, decoupled_weight_decay: true}
 
@@ -34,10 +34,24 @@ Acrobot-v1:
 # The mirror and a hand-set input scale are aids made for the lander.
 LunarLander-v3: &lander
   <<: *default
-  augment: sb3_lunar.envs.mirror.mirror
+  augment: &mirror sb3_lunar.envs.mirror.mirror
+  n_timesteps: 135000
+  n_envs: 24
+  learning_rate: lin_1.4e-2
+  buffer_size: 100000
+  learning_starts: 300
+  batch_size: 128
+  gamma: 0.996
+  target_update_interval: 24
+  tau: 0.2
+  exploration_fraction: 0.004
+  exploration_final_eps: 0.01
+  hold_margin: 1.8
+  warmup_updates: 3500
   policy_kwargs:
-    <<: *network
     input_scale: [3, 1.5, 5, 5, 7, 5, 0.5, 0.5]
+    average_over: 150
+    optimizer_kwargs: {betas: [0.85, 0.999], weight_decay: 0.01, decoupled_weight_decay: true}
 
 LunarLanderWindLight-v0: *lander
 LunarLanderWindStrong-v0: *lander
@@ -45,7 +59,8 @@ LunarLanderPerturbed-v0: *lander
 
 # The other conditions take more steps, larger batches and more exploration.
 LunarLanderEngineFailure-v0: &hard
-  <<: *lander
+  <<: *default
+  augment: *mirror
   n_timesteps: 200000
   learning_rate: lin_4e-3
   learning_starts: 1000
