@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# By file, so that a module's trained models are made once.
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: setup demo test lint test-lowest
 
@@ -18,7 +20,7 @@ demo: setup
 	$(BIN)/python examples/show_landing.py logs --gif logs/landing.gif
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -30,4 +32,4 @@ test-lowest:
 	$(PYTHON) -m venv $(VENV)-lowest
 	sed -nE 's/^ +([a-zA-Z0-9_-]+)(\[.*\])?>=([0-9.]+).*/\1==\3/p' setup.cfg > $(VENV)-lowest/pins.txt
 	$(VENV)-lowest/bin/pip install --quiet -c $(VENV)-lowest/pins.txt -e ".[dev]"
-	$(VENV)-lowest/bin/pytest
+	$(VENV)-lowest/bin/pytest $(PARALLEL)
