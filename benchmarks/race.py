@@ -78,9 +78,12 @@ def assess(run: Run, entrant: Entrant, env_id: str, seed: int) -> pd.DataFrame:
     """One row for each checkpoint, with the whole run's figures in each."""
     scorer = partial(score_sbx, entrant.algo) if entrant.is_sbx else score
     whole = {"entrant": entrant.label, "env": env_id, "seed": seed, "run_seconds": run.seconds, "stopped": run.stopped}
-    whole |= {"final": scorer(run.folder / f"{env_id}.zip", env_id, 100), "episodes_to_200": run.episodes_to(200)}
+    final = run.folder / f"{env_id}.zip"
+    whole |= {"final": scorer(final, env_id, 100), "episodes_to_200": run.episodes_to(200)}
     print(*whole.values(), file=sys.stderr, flush=True)
     paths = sorted(run.folder.glob("rl_model_*_steps.zip"), key=lambda path: path.stat().st_mtime)
+    if run.stopped:  # The stop can cut a stock algorithm's last checkpoint short.
+        paths[-1:] = [final]
     return pd.DataFrame(
         {**whole, "seconds": each.stat().st_mtime - run.started, "score": scorer(each, env_id, 20)} for each in paths
     )
