@@ -1,17 +1,18 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 # By file, so that a module's trained models are made once.
 PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
+# Box2D's build runs swig without declaring it, and pip's isolation would hide the one that we install.
+install = $(PYTHON) -m venv $(1) && . $(1)/bin/activate && pip install --quiet swig setuptools \
+	&& pip install --quiet --no-build-isolation -c $(2) -e ".[dev]"
 
 .PHONY: setup demo test lint test-lowest
 
 setup: $(VENV)/.installed
 
 $(VENV)/.installed: setup.cfg constraints.txt
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -c constraints.txt torch
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	$(call install,$(VENV),constraints.txt)
 	touch $@
 
 demo: setup
@@ -29,7 +30,7 @@ lint: setup
 
 # The tests again, with each dependency at the lowest version that setup.cfg allows.
 test-lowest:
-	$(PYTHON) -m venv $(VENV)-lowest
+	mkdir -p $(VENV)-lowest
 	sed -nE 's/^ +([a-zA-Z0-9_-]+)(\[.*\])?>=([0-9.]+).*/\1==\3/p' setup.cfg > $(VENV)-lowest/pins.txt
-	$(VENV)-lowest/bin/pip install --quiet -c $(VENV)-lowest/pins.txt -e ".[dev]"
+	$(call install,$(VENV)-lowest,$(VENV)-lowest/pins.txt)
 	$(VENV)-lowest/bin/pytest $(PARALLEL)
