@@ -18,7 +18,7 @@ GOAL = 200
 NO_HELP, NO_COST = 10, 5
 
 # One array of seeds for each agent and condition that a comparison pools.
-Strata = list[np.ndarray]
+type Strata = list[np.ndarray]
 
 
 class Check(NamedTuple):

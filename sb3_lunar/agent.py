@@ -13,8 +13,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper,
 from sb3_lunar.common.observations import map_observations, select_rows
 from sb3_lunar.envs.stack import layers
 
-EnvMaker = Callable[[], gym.Env]
-VecWrapper = Callable[[VecEnv], VecEnv]
+type EnvMaker = Callable[[], gym.Env]
+type VecWrapper = Callable[[VecEnv], VecEnv]
 
 # For an env with no time limit, where a greedy policy could walk in circles for ever.
 DEFAULT_TIME_LIMIT = 10_000

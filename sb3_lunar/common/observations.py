@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch as th
 
-Observations = np.ndarray | dict[str, np.ndarray]
+type Observations = np.ndarray | dict[str, np.ndarray]
 _CPU = th.device("cpu")
 
 

@@ -139,7 +139,7 @@ class PrioritizedReplayBuffer(MultiStepReplayBuffer):
         self._changes_since_ranking = 0
 
     def _weigh_by_rank(self, priorities: np.ndarray | float) -> np.ndarray:
-        return self._rank_weights[self._rank_floors.searchsorted(priorities, side="right") - 1]
+        return np.asarray(self._rank_weights[self._rank_floors.searchsorted(priorities, side="right") - 1])
 
     def __getstate__(self) -> dict[str, Any]:
         # Whichever algorithm loads this buffer has to show anew that it updates priorities.

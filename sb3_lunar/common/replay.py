@@ -16,7 +16,7 @@ from sb3_lunar.common.observations import Observations, map_observations, select
 FORMAT_VERSION = 1
 
 # (observations, actions, next observations) -> the same three, for transitions that are just as valid.
-Augmentation = Callable[[Any, np.ndarray, Any], tuple[Any, np.ndarray, Any]]
+type Augmentation = Callable[[Any, np.ndarray, Any], tuple[Any, np.ndarray, Any]]
 
 
 class Batch(NamedTuple):

@@ -6,7 +6,7 @@ milliseconds, needs no compiler, and gives the same bits as the function itself.
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch as th
 from stable_baselines3.common.policies import BasePolicy
@@ -14,8 +14,6 @@ from stable_baselines3.common.torch_layers import CombinedExtractor, FlattenExtr
 from torch import Tensor, nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
-
-Result = TypeVar("Result")
 
 # Each shape of input has its own recording, and each recording holds all its intermediate tensors.
 MAX_RECORDINGS = 4
@@ -60,7 +58,7 @@ class _Kernel(NamedTuple):
     is_random: bool
 
 
-class Tape(Generic[Result]):
+class Tape[Result]:
     """Calls ``function`` once for each shape of its tensors or dicts of them, and afterwards repeats its kernels.
 
     The function's Python code does not run again, so whatever changes between calls must be in its arguments or be

@@ -18,7 +18,7 @@ _PARTS_AND_HOOKS = ("_modules", "_parameters", "_buffers", "_forward_hooks", "_f
 class _Tapes:
     """A policy's tapes, and what it was made of when they began. Users may change it between any two calls."""
 
-    def __init__(self, policy: "TapedPolicy") -> None:
+    def __init__(self, policy: TapedPolicy) -> None:
         # A tape has one set of tensors, which two threads cannot share.
         self._thread = threading.get_ident()
         self._are_allowed = can_be_taped(policy)

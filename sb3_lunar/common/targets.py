@@ -5,7 +5,6 @@ Per-sample numbers are columns, shaped (batch, 1), as in SB3's replay samples.
 """
 
 import math
-from typing import TypeVar
 
 import torch as th
 from torch import Tensor
@@ -13,14 +12,12 @@ from torch import Tensor
 # The smoothing that Farebrother et al. (2024) recommend, in bin widths.
 HISTOGRAM_SD = 0.75
 
-Number = TypeVar("Number", float, Tensor)
-
 
 def td_target(rewards: Tensor, discounts: Tensor, next_values: Tensor) -> Tensor:
     return th.addcmul(rewards, discounts, next_values)
 
 
-def epsilon_greedy_value(best: Number, mean: Number, epsilon: float) -> Number:
+def epsilon_greedy_value[Number: (float, Tensor)](best: Number, mean: Number, epsilon: float) -> Number:
     """A state's expected value under ε-greedy actions, given the best and the mean of its action values."""
     return best + epsilon * (mean - best)
 

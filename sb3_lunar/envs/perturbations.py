@@ -18,8 +18,8 @@ from gymnasium.utils import RecordConstructorArgs
 from sb3_lunar.checks import check_integer, check_number
 from sb3_lunar.envs.stack import layers
 
-Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
-Reset = tuple[Any, dict[str, Any]]
+type Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
+type Reset = tuple[Any, dict[str, Any]]
 
 MAX_DELAY = 10_000
 # A call to the generator costs as much as a hundred numbers from it, so they are drawn this many at a time.

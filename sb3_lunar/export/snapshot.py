@@ -19,7 +19,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper,
 from sb3_lunar.agent import Agent, EnvMaker, FrozenNormalization, VecWrapper, vec_layers, was_normalized
 from sb3_lunar.envs.stack import layers
 
-EnvSource = gym.Env | VecEnv | EnvMaker | str
+type EnvSource = gym.Env | VecEnv | EnvMaker | str
 
 _LEAVE_OBSERVATIONS_ALONE = (vec_env.VecMonitor, vec_env.VecCheckNan, vec_env.VecVideoRecorder)
 

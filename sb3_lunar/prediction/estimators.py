@@ -14,7 +14,7 @@ from sb3_lunar.common.state_values import StateValueNetwork
 from sb3_lunar.common.targets import td_target
 
 # (observation, n-step return, discount, the observation n steps later)
-Sample = tuple[Any, float, float, Any]
+type Sample = tuple[Any, float, float, Any]
 
 MAX_SWEEPS = 100_000
 NETWORK_BATCH_SIZE = 32

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from sb3_lunar.rainbow.rainbow import Rainbow
 
 
-def record_update(model: "Rainbow", outcome: Outcome) -> None:
+def record_update(model: Rainbow, outcome: Outcome) -> None:
     record, scale = model.logger.record, model.reward_scale
     record("train/loss", outcome.loss)
     record("train/grad_norm", outcome.grad_norm)
@@ -32,7 +32,7 @@ def record_update(model: "Rainbow", outcome: Outcome) -> None:
         _record_range(model, head, outcome)
 
 
-def _record_range(model: "Rainbow", head: AtomHead, outcome: Outcome) -> None:
+def _record_range(model: Rainbow, head: AtomHead, outcome: Outcome) -> None:
     low, high = head.value_range
     model.logger.record("train/v_min", model.reward_scale * low)
     model.logger.record("train/v_max", model.reward_scale * high)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sb3_lunar.rainbow.rainbow import Rainbow
 
 
-def check_settings(model: "Rainbow", buffer_class: type[ReplayBuffer]) -> None:
+def check_settings(model: Rainbow, buffer_class: type[ReplayBuffer]) -> None:
     if not issubclass(model.policy_class, RainbowPolicy):
         raise ValueError(
             f'The policy must be "MlpPolicy", "CnnPolicy", "MultiInputPolicy" or a subclass of RainbowPolicy, '

@@ -25,7 +25,7 @@ MAX_TABLE_ENTRIES = 100_000_000
 BATCH_GRAIN = 64
 
 # (observation, action, n-step return, discount, the observation n steps later, the action taken there)
-Sample = tuple[Any, int, float, float, Any, int]
+type Sample = tuple[Any, int, float, float, Any, int]
 
 
 class UpdateSettings(NamedTuple):

@@ -39,7 +39,7 @@ class Processes:
             pickle.dump(pickled_function, process.stdin)
             process.stdin.flush()
             result = pickle.load(process.stdout)
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+        except EOFError, OSError, ValueError, pickle.UnpicklingError:
             status = process.wait()
             cause = f"was killed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
             raise ProcessDiedError(f"Its process {cause}") from None

@@ -11,7 +11,7 @@ from sb3_lunar.study.statistics import estimate, iqm
 from sb3_lunar.study.tasks import TRAINING
 
 # A run's folder -> the file that could not be made -> why not
-Errors = dict[str, dict[str, str]]
+type Errors = dict[str, dict[str, str]]
 
 CELL = ["algo", "train_env", "eval_env"]
 _NUMBERS = [
