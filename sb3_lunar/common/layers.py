@@ -1,7 +1,6 @@
 """Fully connected layers: plain, noisy, and stacks of them."""
 
 import math
-import platform
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,7 +10,8 @@ from torch.nn import functional as F
 
 from sb3_lunar.checks import check_integer
 
-_HAS_ONEDNN = th.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+# Without AVX-512, oneDNN is slower than the default, MKL.
+_USE_ONEDNN = th.backends.mkldnn.is_available() and th.backends.cpu.get_cpu_capability() == "AVX512"
 # The number of weights, and of multiplications, from which oneDNN's kernel repays its higher cost per call.
 _MANY_WEIGHTS, _MANY_PRODUCTS = 4096, 1_200_000
 
@@ -21,7 +21,7 @@ def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -
 
 
 class _OneDNNLinear(th.autograd.Function):
-    """Gives torch's oneDNN kernel a gradient. On AMD processors it is twice as fast as the default, MKL."""
+    """Gives torch's oneDNN kernel a gradient. On AMD processors with AVX-512 it is twice as fast as MKL."""
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
@@ -40,7 +40,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     if th.compiler.is_exporting():
         return F.linear(inputs, weight, bias)
     is_large = weight.numel() >= _MANY_WEIGHTS and inputs.size(0) * weight.numel() >= _MANY_PRODUCTS
-    if is_large and _HAS_ONEDNN and inputs.is_cpu and inputs.dtype == th.float32:
+    if is_large and _USE_ONEDNN and inputs.is_cpu and inputs.dtype == th.float32:
         return _OneDNNLinear.apply(inputs, weight, bias)
     return F.linear(inputs, weight, bias)
 

@@ -1,4 +1,5 @@
 import math
+import platform
 
 import pytest
 import torch as th
@@ -8,7 +9,9 @@ from sb3_lunar.common.layers import FittedScale, NoisyLinear, linear
 
 
 @pytest.mark.parametrize(("batch", "inputs", "outputs"), [(3, 4, 5), (128, 256, 256), (700, 65, 131)])
-def test_linear_and_its_gradient_match_torch_at_every_size(batch, inputs, outputs):
+def test_linear_and_its_gradient_match_torch_at_every_size(batch, inputs, outputs, monkeypatch):
+    # Any x86 processor can check the oneDNN path, also one that would not choose it.
+    monkeypatch.setattr("sb3_lunar.common.layers._USE_ONEDNN", platform.machine() in ("x86_64", "AMD64"))
     th.manual_seed(0)
     args = [th.randn(shape, requires_grad=True) for shape in ((batch, inputs), (outputs, inputs), (outputs,))]
     upstream = th.randn(batch, outputs)
